@@ -1,0 +1,25 @@
+//! Genotypes kept at two bits each, and their products with dense matrices.
+//!
+//! A [`GenotypeSource`] hands out [`GenotypeBlock`]s of up to [`BLOCK`] variants. Genotypes are small
+//! integers, so a dense [`Operand`] is rounded to a few signed bytes and the product is summed
+//! exactly in integers. [`Standardized`] adds centring, scaling and missing calls on top.
+
+mod block;
+mod missing;
+mod operand;
+mod product;
+mod sample_set;
+mod source;
+mod standardized;
+
+pub use block::{Call, CallCounts, GenotypeBlock, Row};
+pub use operand::Operand;
+pub use product::Plane;
+pub use sample_set::SampleSet;
+pub use source::{GenotypeSource, InMemory, SourceError, Subset, map_blocks};
+pub use standardized::{Scaling, Standardized, Twice};
+
+/// The most variants in a block. Products work on square tiles, so it is also the samples in a strip.
+pub const BLOCK: usize = 256;
+
+const _: () = assert!(cfg!(target_endian = "little"), "packed rows are read as bytes and as words");

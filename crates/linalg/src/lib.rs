@@ -1,0 +1,32 @@
+//! The numerical floor of eigene: least squares, eigensolvers, and products with packed genotypes.
+//!
+//! Dense work runs on [faer]. Every routine splits its work by the shape of the problem alone, so
+//! no result depends on the number of threads.
+//!
+//! ```
+//! use eigene_linalg::{LeastSquares, mat};
+//!
+//! // The third column repeats the second, so it is left out.
+//! let x = mat![[1.0, 0.0, 0.0], [1.0, 1.0, 2.0], [1.0, 2.0, 4.0], [1.0, 3.0, 6.0]];
+//! let fit = LeastSquares::solve(&x.as_ref(), &[1.0, 3.0, 5.0, 7.0], None);
+//! assert_eq!(fit.qr.kept(), [0, 1]);
+//! assert_eq!(fit.coefficients, [1.0, 2.0]);
+//! ```
+
+mod cholesky;
+mod compensated;
+pub mod dense;
+pub mod genotype;
+pub mod krylov;
+mod least_squares;
+mod ordered_qr;
+mod resources;
+mod row_matrix;
+pub mod simd;
+
+pub use cholesky::Cholesky;
+pub use faer::{Mat, MatMut, MatRef, mat};
+pub use least_squares::{LeastSquares, RowBlocks, map_row_blocks, weighted_triangle};
+pub use ordered_qr::{Alias, OrderedQr};
+pub use resources::{Pool, Progress, Resources};
+pub use row_matrix::RowMatrix;

@@ -1,0 +1,140 @@
+//! Packed products against the same products on dense matrices.
+
+use eigene_linalg::dense::{gram, product};
+use eigene_linalg::genotype::{
+    Call, GenotypeSource, InMemory, Operand, Plane, Scaling, Standardized, Subset, map_blocks,
+};
+use eigene_linalg::{Mat, Resources};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+struct Case {
+    calls: Vec<Vec<Call>>,
+    source: InMemory,
+    random: Xoshiro256PlusPlus,
+}
+
+impl Case {
+    fn new(variants: usize, samples: usize, missing_rate: f64, seed: u64) -> Self {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut call = || {
+            if random.random_bool(missing_rate) { Call::Missing } else { Call::from_code(random.random_range(0..3)) }
+        };
+        let calls: Vec<Vec<Call>> = (0..variants).map(|_| (0..samples).map(|_| call()).collect()).collect();
+        Self { source: InMemory::from_fn(variants, samples, |i, j| calls[i][j]), calls, random }
+    }
+
+    fn dense(&self, value: impl Fn(usize, Call) -> f64) -> Mat<f64> {
+        Mat::from_fn(self.calls.len(), self.calls[0].len(), |i, j| value(i, self.calls[i][j]))
+    }
+
+    fn noise(&mut self, rows: usize, columns: usize) -> Mat<f64> {
+        Mat::from_fn(rows, columns, |_, _| self.random.random::<f64>() - 0.5)
+    }
+
+    fn scalings(&mut self, missing_rate: f64) -> Vec<Scaling> {
+        let mut scaling = || Scaling {
+            mean: self.random.random_range(0.0..2.0),
+            factor: self.random.random_range(1.0..30.0),
+            missing_rate,
+        };
+        (0..self.calls.len()).map(|_| scaling()).collect()
+    }
+}
+
+fn relative_error(found: &Mat<f64>, expected: &Mat<f64>) -> f64 {
+    (found - expected).norm_l2() / expected.norm_l2().max(1.0)
+}
+
+fn awkward_size() -> impl Strategy<Value = usize> {
+    prop_oneof![1..6usize, 62..67usize, 254..259usize, 511..515usize, 6..700usize]
+}
+
+fn missing_rate() -> impl Strategy<Value = f64> {
+    prop::sample::select(vec![0.0, 0.002, 0.045, 0.3, 0.95])
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn block_products_are_exact_for_the_rounded_operand(
+        variants in awkward_size(), samples in awkward_size(), rate in missing_rate(), columns in 1..20usize,
+        tolerance in prop::sample::select(vec![0.1, 1e-3, 1e-6, 0.0]), seed: u64,
+    ) {
+        let mut case = Case::new(variants, samples, rate, seed);
+        let original = case.noise(samples, columns);
+        let mut v = original.clone();
+        let operand = Operand::round(&mut v, tolerance);
+        prop_assert!(relative_error(&v, &original) <= 2.0 * tolerance.max(1e-9));
+        let dosage = case.dense(|_, call| call.dosage().unwrap_or(0.0));
+        let missing = case.dense(|_, call| f64::from(call == Call::Missing));
+        for (plane, dense) in [(Plane::Dosage, dosage), (Plane::Missing, missing)] {
+            let errors = map_blocks(&case.source, Resources::default(), |range, block| {
+                relative_error(&block.product(plane, &operand), &product(dense.subrows(range.start, range.len()), v.as_ref()))
+            });
+            prop_assert!(errors.unwrap().iter().all(|&error| error < 1e-13));
+        }
+    }
+
+    #[test]
+    fn standardized_products_equal_dense_ones(
+        variants in awkward_size(), samples in awkward_size(), rate in missing_rate(), columns in 1..20usize, seed: u64,
+    ) {
+        let mut case = Case::new(variants, samples, rate, seed);
+        let scalings = case.scalings(rate);
+        let x = case.dense(|i, call| scalings[i].values()[call as usize]);
+        let (mut v, w) = (case.noise(samples, columns), case.noise(variants, columns));
+        let packed = Standardized::new(&case.source, &scalings, Resources::default());
+
+        let twice = packed.apply_twice(&mut v, 0.05, 1e-8, true).unwrap();
+        let xv = product(x.as_ref(), v.as_ref());
+        prop_assert!(relative_error(&twice.by_variant, &xv) < 1e-6);
+        prop_assert!(relative_error(&twice.by_sample, &product(x.transpose(), xv.as_ref())) < 1e-6);
+        let transposed = packed.transposed_product(w.as_ref(), 1e-8).unwrap();
+        prop_assert!(relative_error(&transposed, &product(x.transpose(), w.as_ref())) < 1e-6);
+        let lacking = product(case.dense(|_, call| f64::from(call == Call::Missing)).transpose(), w.as_ref());
+        prop_assert!(relative_error(&packed.sum_where_missing(w.as_ref(), 1e-8).unwrap(), &lacking) < 1e-6);
+        prop_assert!(relative_error(&packed.gram(1e-8).unwrap(), &gram(x.as_ref())) < 1e-6);
+    }
+
+    #[test]
+    fn a_subset_holds_the_chosen_calls(
+        variants in 1..300usize, samples in awkward_size(), share in prop::sample::select(vec![0.02, 0.5, 0.98]), seed: u64,
+    ) {
+        let mut case = Case::new(variants, samples, 0.2, seed);
+        let rows: Vec<usize> = (0..variants).filter(|_| case.random.random_bool(0.9)).collect();
+        let columns: Vec<usize> = (0..samples).filter(|_| case.random.random_bool(share)).collect();
+        let subset = Subset::new(&case.source, &rows).with_samples(&columns);
+        prop_assert_eq!(subset.samples(), columns.len());
+        let read = map_blocks(&subset, Resources::default(), |_, block| {
+            let mut missing = Vec::new();
+            for row in block.rows() {
+                row.missing_samples(&mut missing);
+                missing.sort_unstable();
+                assert!(missing.iter().copied().eq(row.calls().zip(0..).filter(|(call, _)| *call == Call::Missing).map(|(_, sample)| sample)));
+            }
+            block.rows().map(|row| (row.calls().collect::<Vec<_>>(), row.counts())).collect::<Vec<_>>()
+        });
+        for ((calls, counts), &row) in read.unwrap().into_iter().flatten().zip(&rows) {
+            prop_assert_eq!(&calls, &columns.iter().map(|&j| case.calls[row][j]).collect::<Vec<_>>());
+            let count = |call| calls.iter().filter(|&&c| c == call).count() as u32;
+            let expected = [Call::HomRef, Call::Het, Call::HomAlt, Call::Missing].map(count);
+            prop_assert_eq!([counts.hom_ref, counts.het, counts.hom_alt, counts.missing], expected);
+        }
+    }
+}
+
+#[test]
+fn threads_and_memory_change_no_bit() {
+    let mut case = Case::new(3000, 700, 0.02, 5);
+    let (scalings, v) = (case.scalings(0.02), case.noise(700, 16));
+    let run = |threads, memory| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let packed = Standardized::new(&case.source, &scalings, Resources { memory, ..Resources::default() });
+        pool.install(|| packed.apply_twice(&mut v.clone(), 0.05, 1e-4, false).unwrap().by_sample)
+    };
+    assert_eq!(run(1, 1), run(5, 1 << 30));
+}

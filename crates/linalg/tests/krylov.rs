@@ -1,0 +1,76 @@
+//! The block solver against the dense one, on spectra that are hard for it.
+
+use eigene_linalg::dense::{gram, product, symmetric_eigen, thin_svd};
+use eigene_linalg::krylov::{Error, Options, solve};
+use eigene_linalg::{Mat, MatRef};
+use rand::{Rng, SeedableRng};
+use rand_distr::StandardNormal;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+const OPTIONS: Options = Options { count: 10, tolerance: 1e-8, negligible: 1e-12, most_passes: 300 };
+
+fn noise(rows: usize, columns: usize) -> Mat<f64> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    Mat::from_fn(rows, columns, |_, _| random.sample(StandardNormal))
+}
+
+fn with_spectrum(size: usize, value: impl Fn(usize) -> f64) -> Mat<f64> {
+    let q = thin_svd(noise(size, size).as_ref()).unwrap().left;
+    gram(Mat::from_fn(size, size, |i, j| q[(j, i)] * value(i).sqrt()).as_ref())
+}
+
+fn assert_agrees_with_dense(a: MatRef<f64>, expected_count: usize) {
+    let found = solve(&mut { a }, Mat::new().as_ref(), OPTIONS).unwrap().eigen;
+    let exact = symmetric_eigen(a).unwrap();
+    assert_eq!(found.values.len(), expected_count);
+    let image = product(a, found.vectors.as_ref());
+    for (j, value) in found.values.iter().enumerate() {
+        assert!((value / exact.values[j] - 1.0).abs() < 1e-9, "value {j}: {value} against {}", exact.values[j]);
+        let residual = (image.col(j) - found.vectors.col(j) * *value).norm_l2() / value;
+        assert!(residual <= OPTIONS.tolerance, "residual {j}: {residual}");
+    }
+    assert!((gram(found.vectors.as_ref()) - Mat::<f64>::identity(expected_count, expected_count)).norm_max() < 1e-10);
+}
+
+#[test]
+fn pure_noise_has_no_gap_and_still_converges() {
+    assert_agrees_with_dense(gram(noise(900, 400).as_ref()).as_ref(), 10);
+}
+
+#[test]
+fn tied_eigenvalues_are_each_found() {
+    assert_agrees_with_dense(
+        with_spectrum(300, |i| {
+            if i < 4 {
+                9.0
+            } else if i < 25 {
+                4.0
+            } else {
+                1.0 / i as f64
+            }
+        })
+        .as_ref(),
+        10,
+    );
+    assert_agrees_with_dense(Mat::identity(100, 100).as_ref(), 10);
+}
+
+#[test]
+fn low_rank_gives_only_the_nonzero_pairs() {
+    assert_agrees_with_dense(with_spectrum(300, |i| [1.0, 1.0, 1e-5].get(i).copied().unwrap_or(0.0)).as_ref(), 3);
+    assert_agrees_with_dense(Mat::zeros(40, 40).as_ref(), 0);
+}
+
+#[test]
+fn matrices_smaller_than_a_block_work() {
+    for size in [1, 2, 11, 17, 40] {
+        assert_agrees_with_dense(with_spectrum(size, |i| 1.0 + i as f64).as_ref(), size.min(10));
+    }
+}
+
+#[test]
+fn running_out_of_passes_is_an_error() {
+    let a = gram(noise(900, 400).as_ref());
+    let result = solve(&mut a.as_ref(), Mat::new().as_ref(), Options { most_passes: 3, ..OPTIONS });
+    assert!(matches!(result, Err(Error::Stalled { passes: 3, .. })));
+}

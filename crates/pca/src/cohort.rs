@@ -1,0 +1,318 @@
+//! The PCA of a cohort, with the steps that make it describe ancestry.
+//!
+//! 1. Rare and poorly called variants go, and poorly called samples are set aside.
+//! 2. Variants are [pruned](crate::prune) for LD.
+//! 3. [Relatives](crate::kinship) are set aside.
+//! 4. The rest is decomposed; [regions](crate::regions) that dominate a PC go, and it is done again.
+//! 5. The samples that were set aside are projected.
+
+mod filter;
+
+use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset};
+use eigene_linalg::{Mat, Resources};
+pub use filter::Filter;
+
+use crate::Locus;
+use crate::components::Components;
+use crate::error::Error;
+use crate::genotypes::{Standardized, count_calls};
+use crate::kinship::{self, Relatives};
+use crate::matrix::Identities;
+use crate::model::{Correction, Match, Model};
+use crate::noise::Noise;
+use crate::prune::Pruning;
+use crate::regions::{Region, dominant_regions};
+
+/// Regions may take this share of the pruned variants in all. Past it they are the structure
+/// itself, as whole chromosomes are in a cross.
+const MOST_IN_REGIONS: f64 = 0.1;
+/// The kinship thresholds for first-degree relatives and for duplicates, tried in turn when the
+/// chosen one would leave nearly nobody.
+const LOOSER: [f64; 2] = [0.177, 0.354];
+/// A PC tracks missingness when its correlation with the samples' missing rates is at least this.
+const TRACKS: f64 = 0.5;
+
+/// The steps to take. `None` or 0 skips one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Options {
+    /// How many PCs; by default ten, or as many as there are.
+    pub count: Option<usize>,
+    /// The lowest minor allele frequency of a variant.
+    pub min_maf: Option<f64>,
+    /// The highest share of missing calls of a variant.
+    pub max_variant_missing: Option<f64>,
+    /// The highest share of missing calls of a fitted sample.
+    pub max_sample_missing: Option<f64>,
+    /// The pruning for LD.
+    pub pruning: Option<Pruning>,
+    /// The highest kinship among the fitted samples.
+    pub max_kinship: Option<f64>,
+    /// How many times dominating regions may be removed.
+    pub region_rounds: usize,
+    /// Whether to compute R for all the samples.
+    pub relatedness: bool,
+    /// Whether to work out the [`Identities`].
+    pub identities: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            min_maf: Some(0.01),
+            max_variant_missing: Some(0.1),
+            max_sample_missing: Some(0.1),
+            pruning: Some(Pruning::default()),
+            max_kinship: Some(kinship::SECOND_DEGREE),
+            region_rounds: 5,
+            ..Self::as_is()
+        }
+    }
+}
+
+impl Options {
+    /// No step but the decomposition.
+    pub fn as_is() -> Self {
+        Self {
+            count: None,
+            min_maf: None,
+            max_variant_missing: None,
+            max_sample_missing: None,
+            pruning: None,
+            max_kinship: None,
+            region_rounds: 0,
+            relatedness: false,
+            identities: false,
+        }
+    }
+}
+
+/// What became of a sample.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// It was in the decomposition.
+    Fitted,
+    /// It was projected, because it is related to a fitted sample.
+    Relative,
+    /// It was projected, because it has too many missing calls.
+    Incomplete,
+}
+
+/// How many variants each step removed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Removed {
+    /// With too many missing calls.
+    pub incomplete: usize,
+    /// With too rare a minor allele.
+    pub rare: usize,
+    /// In LD with a kept variant.
+    pub linked: usize,
+    /// With the same call in every fitted sample.
+    pub constant: usize,
+    /// In a region that dominated a PC.
+    pub in_regions: usize,
+}
+
+/// The PCs of a cohort, and an account of each step.
+#[derive(Debug, Clone)]
+pub struct CohortPca {
+    /// The decomposition of the fitted samples at the kept variants.
+    pub components: Components,
+    /// The rest of its spectrum.
+    pub noise: Noise,
+    /// What places new samples.
+    pub model: Model,
+    /// The kept variants: one for each row of the loadings.
+    pub variants: Vec<usize>,
+    /// Their calls among the fitted samples.
+    pub counts: Vec<CallCounts>,
+    /// Scores for every sample, fitted or projected.
+    pub scores: Mat<f64>,
+    /// What became of each sample.
+    pub roles: Vec<Role>,
+    /// Each sample's share of missing calls, if the sample filter ran.
+    pub missing_rates: Vec<f64>,
+    /// What became of the other variants.
+    pub removed: Removed,
+    /// The related pairs, if they were looked for.
+    pub relatives: Option<Relatives>,
+    /// The kinship threshold that was applied. In one large family it is above the one asked for, or none.
+    pub max_kinship: Option<f64>,
+    /// The regions that were removed.
+    pub removed_regions: Vec<Region>,
+    /// The regions that still dominate a PC, because a cap was reached.
+    pub remaining_regions: Vec<Region>,
+    /// R for all the samples at the kept variants, if asked for.
+    pub relatedness: Option<Mat<f64>>,
+    /// The identities, if asked for.
+    pub identities: Option<Identities>,
+}
+
+impl CohortPca {
+    /// Runs the steps on `source`, whose variants lie at `loci` and should be autosomal.
+    pub fn new(
+        source: &dyn GenotypeSource,
+        loci: &[Locus],
+        options: &Options,
+        resources: Resources,
+    ) -> Result<Self, Error> {
+        if loci.len() != source.variants() {
+            return Err(Error::Invalid("there must be one locus for each variant"));
+        } else if options.relatedness {
+            crate::genotypes::require_room(source.samples(), resources)?;
+        }
+        let filter::Filtered { counts, variants: passing, mut roles, missing_rates, mut removed } =
+            filter::apply(source, options, resources)?;
+        let all: Vec<usize> = (0..source.variants()).collect();
+        let with_role = |roles: &[Role], fitted: bool| {
+            (0..roles.len()).filter(|&i| (roles[i] == Role::Fitted) == fitted).collect::<Vec<_>>()
+        };
+        let complete = with_role(&roles, true);
+        let complete_source = Subset::new(source, &all).with_samples(&complete);
+        let pruned = options.pruning.map_or_else(
+            || Ok(passing.clone()),
+            |pruning| pruning.apply(&complete_source, loci, &passing, resources),
+        )?;
+        removed.linked = passing.len() - pruned.len();
+
+        let find =
+            |threshold| kinship::find_relatives(&complete_source, &counts, &passing, &pruned, threshold, resources);
+        let mut relatives = options.max_kinship.map(find).transpose()?;
+        let mut max_kinship = None;
+        for threshold in options
+            .max_kinship
+            .into_iter()
+            .flat_map(|asked| [asked].into_iter().chain(LOOSER.into_iter().filter(move |&t| t > asked)))
+        {
+            if relatives.as_ref().is_some_and(|found| found.pairs.is_none()) && Some(threshold) != options.max_kinship {
+                relatives = Some(find(threshold)?);
+            }
+            let Some(pairs) = relatives.as_ref().and_then(|found| found.pairs.as_ref()) else { continue };
+            let above = pairs.iter().filter(|pair| pair.kinship > threshold).map(|pair| pair.samples);
+            let kept = kinship::unrelated(above, &vec![Some(0); complete.len()]);
+            if leaves_enough(kept.iter().filter(|&&kept| kept).count(), complete.len(), options.count) {
+                complete
+                    .iter()
+                    .zip(kept)
+                    .filter(|(_, kept)| !kept)
+                    .for_each(|(&sample, _)| roles[sample] = Role::Relative);
+                max_kinship = Some(threshold);
+                break;
+            }
+        }
+        let pairs = relatives.iter_mut().flat_map(|found| found.pairs.iter_mut().flatten());
+        pairs.for_each(|pair| pair.samples = pair.samples.map(|sample| complete[sample]));
+
+        let (fitted, aside) = (with_role(&roles, true), with_role(&roles, false));
+        let fit_source = Subset::new(source, &pruned).with_samples(&fitted);
+        let fit_counts = match fitted.len() == complete.len() {
+            true => pruned.iter().map(|&variant| counts[variant]).collect(),
+            false => count_calls(&fit_source, resources)?,
+        };
+        let fit_loci: Vec<Locus> = pruned.iter().map(|&variant| loci[variant]).collect();
+        let mut x = Standardized::from_counts(&fit_source, fit_counts.iter().copied().enumerate(), resources);
+        removed.constant = pruned.len() - x.variants().len();
+        let mut relatedness = (options.relatedness && aside.is_empty() && options.region_rounds == 0)
+            .then(|| x.relatedness())
+            .transpose()?;
+        let mut components = match &relatedness {
+            Some(relatedness) => x.decompose_relatedness(relatedness.as_ref(), options.count)?,
+            None => x.decompose(options.count)?,
+        };
+
+        let (mut removed_regions, mut remaining_regions) = (Vec::new(), Vec::new());
+        for round in (0..=options.region_rounds).filter(|_| options.region_rounds > 0) {
+            let found = dominant_regions(
+                components.loadings.as_ref(),
+                &x.variants().iter().map(|&row| fit_loci[row]).collect::<Vec<_>>(),
+            );
+            let outside: Vec<usize> = x
+                .variants()
+                .iter()
+                .copied()
+                .filter(|&row| !found.iter().any(|region| region.contains(fit_loci[row])))
+                .collect();
+            let in_regions = removed.in_regions + x.variants().len() - outside.len();
+            if found.is_empty()
+                || round == options.region_rounds
+                || in_regions as f64 > MOST_IN_REGIONS * pruned.len() as f64
+            {
+                remaining_regions = found;
+                break;
+            }
+            removed.in_regions = in_regions;
+            removed_regions.extend(found);
+            x = Standardized::from_counts(
+                &fit_source,
+                outside.into_iter().map(|row| (row, fit_counts[row])),
+                resources,
+            );
+            components = x.decompose_from(components.eigenvectors.as_ref(), options.count)?;
+        }
+
+        let noise = x.noise(&components)?;
+        let model = x.model(&components, &noise);
+        let variants: Vec<usize> = x.variants().iter().map(|&row| pruned[row]).collect();
+        let mut scores = Mat::zeros(source.samples(), components.count());
+        let mut place = |samples: &[usize], values: Mat<f64>| {
+            samples.iter().zip(values.row_iter()).for_each(|(&i, row)| scores.row_mut(i).copy_from(row))
+        };
+        place(&fitted, components.scores());
+        if !aside.is_empty() {
+            let matches: Vec<Match> =
+                variants.iter().enumerate().map(|(feature, &row)| Match { row, feature, swapped: false }).collect();
+            place(
+                &aside,
+                model
+                    .project_calls(
+                        &Subset::new(source, &all).with_samples(&aside),
+                        &matches,
+                        Correction::Full,
+                        resources,
+                    )?
+                    .scores,
+            );
+        }
+        if options.relatedness && relatedness.is_none() {
+            relatedness = Some(Standardized::new(&Subset::new(source, &variants), resources)?.relatedness()?);
+        }
+        Ok(Self {
+            identities: options.identities.then(|| x.identities(&components)).transpose()?,
+            counts: x.variants().iter().map(|&row| fit_counts[row]).collect(),
+            components,
+            noise,
+            model,
+            variants,
+            scores,
+            roles,
+            missing_rates,
+            removed,
+            relatives,
+            max_kinship,
+            removed_regions,
+            remaining_regions,
+            relatedness,
+        })
+    }
+
+    /// The PCs, counting from 0, that go with the fitted samples' share of missing calls, each with
+    /// that correlation. Such a PC may show a batch and not ancestry.
+    pub fn tracking_missingness(&self) -> Vec<(usize, f64)> {
+        let fitted = self.missing_rates.iter().zip(&self.roles).filter(|(_, role)| **role == Role::Fitted);
+        let rates: Vec<f64> = fitted.map(|(rate, _)| *rate).collect();
+        let mean = rates.iter().sum::<f64>() / rates.len() as f64;
+        let norm = rates.iter().map(|rate| (rate - mean).powi(2)).sum::<f64>().sqrt();
+        let correlations = self
+            .components
+            .eigenvectors
+            .col_iter()
+            .map(|v| v.iter().zip(&rates).map(|(v, rate)| v * (rate - mean)).sum::<f64>() / norm);
+        // In a small cohort chance alone reaches the threshold, so three standard errors are asked too.
+        correlations.enumerate().filter(|(_, r)| r.abs() >= TRACKS.max(3.0 / (rates.len() as f64).sqrt())).collect()
+    }
+}
+
+/// Whether the unrelated samples can stand for the cohort: a fifth of it, and twice the PCs wanted
+/// unless that is over half of it.
+fn leaves_enough(kept: usize, total: usize, count: Option<usize>) -> bool {
+    5 * kept >= total && kept >= (2 * count.unwrap_or(10)).min(total / 2).max(3.min(total))
+}

@@ -1,0 +1,116 @@
+//! Leaving out rare variants, and variants and samples with many missing calls.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use eigene_linalg::Resources;
+use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset, map_blocks};
+
+use super::{Options, Removed, Role};
+use crate::error::Error;
+use crate::genotypes::count_calls;
+
+/// A filter stops the run when it removes over half and leaves fewer variants than this…
+const FEW_VARIANTS: usize = 500;
+/// …or, for missing calls, less than this share of them.
+const FEW_SHARE: f64 = 0.1;
+
+/// A filter that can leave too little.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Filter {
+    /// On a variant's missing calls.
+    #[error("the limit on a variant's missing calls")]
+    VariantMissing,
+    /// On a sample's missing calls.
+    #[error("the limit on a sample's missing calls")]
+    SampleMissing,
+    /// On the minor allele frequency.
+    #[error("the limit on the minor allele frequency")]
+    Frequency,
+}
+
+pub(super) struct Filtered {
+    /// For every variant, over the samples that pass.
+    pub counts: Vec<CallCounts>,
+    pub variants: Vec<usize>,
+    pub roles: Vec<Role>,
+    pub missing_rates: Vec<f64>,
+    pub removed: Removed,
+}
+
+/// Variants are judged first, so that a sample is not blamed for failed assays; and again without the
+/// samples that failed, so that a variant is not blamed for those.
+pub(super) fn apply(source: &dyn GenotypeSource, options: &Options, resources: Resources) -> Result<Filtered, Error> {
+    let (all, mut counts) = (Vec::from_iter(0..source.variants()), count_calls(source, resources)?);
+    let complete = |counts: &[CallCounts], limit: Option<f64>| {
+        all.iter()
+            .copied()
+            .filter(|&variant| limit.is_none_or(|limit| counts[variant].missing_rate() <= limit))
+            .collect::<Vec<_>>()
+    };
+    let (mut roles, mut missing_rates) = (vec![Role::Fitted; source.samples()], Vec::new());
+    if let Some(limit) = options.max_sample_missing {
+        // Where few variants pass, the cause may be a group of failed samples, so all variants vote.
+        let passing = Some(complete(&counts, options.max_variant_missing))
+            .filter(|passing| passing.len() as f64 >= FEW_SHARE * all.len() as f64);
+        missing_rates = sample_missing_rates(source, passing.as_ref().unwrap_or(&all), &counts, resources)?;
+        let kept: Vec<usize> = (0..roles.len()).filter(|&sample| missing_rates[sample] <= limit).collect();
+        if 2 * kept.len() < roles.len() {
+            return Err(match passing {
+                Some(_) => Error::TooFewLeft { filter: Filter::SampleMissing, left: kept.len(), before: roles.len() },
+                None => Error::TooFewLeft {
+                    filter: Filter::VariantMissing,
+                    left: complete(&counts, options.max_variant_missing).len(),
+                    before: all.len(),
+                },
+            });
+        } else if kept.len() < roles.len() {
+            roles
+                .iter_mut()
+                .zip(&missing_rates)
+                .filter(|(_, rate)| **rate > limit)
+                .for_each(|(role, _)| *role = Role::Incomplete);
+            counts = count_calls(&Subset::new(source, &all).with_samples(&kept), resources)?;
+        }
+    }
+
+    let mut variants = complete(&counts, options.max_variant_missing);
+    let called = variants.len();
+    if 2 * called < all.len() && (called < FEW_VARIANTS || (called as f64) < FEW_SHARE * all.len() as f64) {
+        return Err(Error::TooFewLeft { filter: Filter::VariantMissing, left: called, before: all.len() });
+    }
+    if let Some(limit) = options.min_maf {
+        let minor = |c: CallCounts| {
+            (f64::from(c.het) + 2.0 * f64::from(c.hom_ref.min(c.hom_alt))) / (2.0 * f64::from(c.called()))
+        };
+        variants.retain(|&variant| minor(counts[variant]) >= limit);
+        if 2 * variants.len() < called && variants.len() < FEW_VARIANTS / 10 {
+            return Err(Error::TooFewLeft { filter: Filter::Frequency, left: variants.len(), before: called });
+        }
+    }
+    let removed = Removed { incomplete: all.len() - called, rare: called - variants.len(), ..Removed::default() };
+    Ok(Filtered { counts, variants, roles, missing_rates, removed })
+}
+
+fn sample_missing_rates(
+    source: &dyn GenotypeSource,
+    variants: &[usize],
+    counts: &[CallCounts],
+    resources: Resources,
+) -> Result<Vec<f64>, Error> {
+    let with_missing: Vec<usize> = variants.iter().copied().filter(|&variant| counts[variant].missing > 0).collect();
+    resources.progress.begin("counting missing calls", with_missing.len());
+    let totals: Vec<AtomicU32> = (0..source.samples()).map(|_| AtomicU32::new(0)).collect();
+    map_blocks(&Subset::new(source, &with_missing), resources, |_, block| {
+        let (mut missing, mut list) = (vec![0u16; block.samples()], Vec::new());
+        for row in block.rows() {
+            row.missing_samples(&mut list);
+            list.iter().for_each(|&sample| missing[sample as usize] += 1);
+        }
+        totals
+            .iter()
+            .zip(missing)
+            .filter(|(_, count)| *count > 0)
+            .for_each(|(total, count)| _ = total.fetch_add(count.into(), Ordering::Relaxed));
+    })?;
+    Ok(totals.into_iter().map(|total| f64::from(total.into_inner()) / variants.len().max(1) as f64).collect())
+}

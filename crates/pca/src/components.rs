@@ -1,0 +1,114 @@
+//! The result of a decomposition.
+
+use eigene_linalg::dense::{self, Eigen};
+use eigene_linalg::krylov::{self, Solution};
+use eigene_linalg::{Mat, MatRef};
+
+use crate::error::Error;
+
+/// No PC is returned with a larger ‖Rv − λv‖/λ.
+pub(crate) const TOLERANCE: f64 = 1e-4;
+/// Passes after which the solver gives up. PCs deep in the noise take about fifty.
+pub(crate) const MOST_PASSES: usize = 400;
+/// The number of PCs when none is asked for, if the rank allows.
+const DEFAULT_COUNT: usize = 10;
+/// Eigenvalues closer than this share can swap or mix with a few more samples.
+const NEAR_TIE: f64 = 0.01;
+
+/// The leading principal components of a standardised L × N matrix X.
+///
+/// Each eigenvector's entry of largest magnitude is positive.
+#[derive(Debug, Clone)]
+pub struct Components {
+    /// The eigenvalues λ = d²/L of R = XᵀX/L, largest first.
+    pub eigenvalues: Vec<f64>,
+    /// V: samples × PCs, with columns of unit length.
+    pub eigenvectors: Mat<f64>,
+    /// U: features × PCs, with columns of unit length.
+    pub loadings: Mat<f64>,
+    /// ‖Rv − λv‖/λ for each PC, measured on the data.
+    pub residuals: Vec<f64>,
+    /// The trace of R: the sum of all its eigenvalues.
+    pub total_variance: f64,
+    /// How often the solver went through the data.
+    pub passes: usize,
+}
+
+/// How many PCs to look for, given how many were asked for and a bound on the rank.
+pub(crate) fn count_to_seek(wanted: Option<usize>, rank: usize) -> Result<usize, Error> {
+    match wanted {
+        _ if rank == 0 => Err(Error::NoVariation),
+        Some(0) => Err(Error::Invalid("at least one PC must be asked for")),
+        Some(wanted) if wanted > rank => Err(Error::AboveRank { wanted, rank }),
+        _ => Ok(wanted.unwrap_or(DEFAULT_COUNT).min(rank)),
+    }
+}
+
+/// The leading eigenvectors of a Gram matrix, without those whose value is a `negligible` share.
+pub(crate) fn leading_vectors(gram: MatRef<f64>, count: usize, negligible: f64) -> Result<Mat<f64>, Error> {
+    // Iterating pays only where few of many pairs are wanted.
+    if gram.nrows() > 25 * (count + 6) {
+        let options = krylov::Options { count, tolerance: 1e-9, negligible, most_passes: 100 };
+        if let Ok(solution) = krylov::solve(&mut { gram }, Mat::new().as_ref(), options) {
+            return Ok(solution.eigen.vectors);
+        }
+    }
+    let Eigen { values, vectors } = dense::symmetric_eigen(gram)?;
+    Ok(vectors
+        .subcols(0, values.iter().take(count).take_while(|&&value| value > negligible * values[0]).count())
+        .to_owned())
+}
+
+impl Components {
+    /// From the eigenpairs of R and the product X·V.
+    pub(crate) fn new(
+        solution: Solution,
+        mut loadings: Mat<f64>,
+        total_variance: f64,
+        wanted: Option<usize>,
+    ) -> Result<Self, Error> {
+        let Solution { eigen: Eigen { values, mut vectors }, residuals, passes } = solution;
+        count_to_seek(wanted, values.len())?;
+        if let Some(&residual) = residuals.iter().find(|residual| residual.is_nan() || **residual > TOLERANCE) {
+            return Err(Error::Stalled { passes, residual });
+        }
+        for (mut vector, mut loading) in vectors.col_iter_mut().zip(loadings.col_iter_mut()) {
+            // Entries that tie in theory must not be told apart by rounding.
+            let largest = vector.norm_max() * (1.0 - 1e-6);
+            let sign = vector.as_ref().iter().find(|entry| entry.abs() >= largest).map_or(1.0, |entry| entry.signum());
+            vector *= sign / vector.norm_l2();
+            loading *= sign / loading.norm_l2();
+        }
+        Ok(Self { eigenvalues: values, eigenvectors: vectors, loadings, residuals, total_variance, passes })
+    }
+
+    /// The number of PCs.
+    pub fn count(&self) -> usize {
+        self.eigenvalues.len()
+    }
+
+    /// d = √(L·λ).
+    pub fn singular_values(&self) -> Vec<f64> {
+        self.eigenvalues.iter().map(|value| (value * self.loadings.nrows() as f64).sqrt()).collect()
+    }
+
+    /// Each PC's share of the total variance.
+    pub fn variance_explained(&self) -> Vec<f64> {
+        self.eigenvalues.iter().map(|value| value / self.total_variance).collect()
+    }
+
+    /// V·D = XᵀU, samples × PCs, as R's `prcomp` gives.
+    pub fn scores(&self) -> Mat<f64> {
+        let d = self.singular_values();
+        Mat::from_fn(self.eigenvectors.nrows(), self.count(), |i, j| self.eigenvectors[(i, j)] * d[j])
+    }
+
+    /// Each PC, counting from 0, whose eigenvalue is within 1% of the next. The plane of the two is
+    /// well defined, but the axes within it are not.
+    pub fn near_ties(&self) -> Vec<usize> {
+        (1..self.count())
+            .filter(|&j| self.eigenvalues[j] > (1.0 - NEAR_TIE) * self.eigenvalues[j - 1])
+            .map(|j| j - 1)
+            .collect()
+    }
+}

@@ -1,0 +1,215 @@
+//! PCA of genotypes as they are given, streamed and never expanded.
+//!
+//! A call g becomes (g − 2p)/√(2p(1 − p)) and a missing call 0 (Price et al. 2006), which is
+//! `plink2 --nonfounders --pca meanimpute` where no variant is constant.
+
+use eigene_linalg::genotype::{self, CallCounts, GenotypeSource, Scaling, SourceError, Subset, map_blocks};
+use eigene_linalg::krylov::{self, Operator, Pass};
+use eigene_linalg::{Mat, MatRef, Resources};
+
+use crate::components::{Components, MOST_PASSES, TOLERANCE, count_to_seek, leading_vectors};
+use crate::error::Error;
+use crate::matrix::Identities;
+use crate::model::{Model, RowScaling};
+use crate::noise::Noise;
+
+/// A search direction need only be roughly right, and one byte an entry usually meets this.
+const DIRECTION_ROUNDING: f64 = 0.03;
+/// The rounding of a product whose result is reported.
+pub(crate) const PRECISE_ROUNDING: f64 = 2e-6;
+/// Roundings of single terms of R average out over the variants.
+const RELATEDNESS_ROUNDING: f64 = 2e-4;
+/// Eigenvalues below this share of the first are lost in those roundings.
+const NEGLIGIBLE: f64 = 1e-7;
+/// Up to this many genotypes, passes cost so little that a ten times smaller residual is sought.
+const SMALL_JOB: usize = 50_000_000;
+/// Up to this many samples, forming R is faster than iterating.
+const FEW_SAMPLES: usize = 256;
+
+/// The calls of each variant, counted.
+pub fn count_calls(source: &dyn GenotypeSource, resources: Resources) -> Result<Vec<CallCounts>, SourceError> {
+    resources.progress.begin("counting alleles", source.variants());
+    Ok(map_blocks(source, resources, |_, block| block.rows().map(|row| row.counts()).collect::<Vec<_>>())?.concat())
+}
+
+/// Refuses an N × N matrix that would not fit, with the sums from which it is made.
+pub(crate) fn require_room(samples: usize, resources: Resources) -> Result<(), Error> {
+    let bytes = samples.saturating_mul(samples).saturating_mul(2 * size_of::<f64>());
+    if bytes > resources.memory { Err(Error::TooLarge { samples, bytes }) } else { Ok(()) }
+}
+
+/// The matrix X of a source's variants that vary.
+pub struct Standardized<'a> {
+    source: &'a dyn GenotypeSource,
+    variants: Vec<usize>,
+    scalings: Vec<Scaling>,
+    sum_sq: f64,
+    resources: Resources<'a>,
+}
+
+impl<'a> Standardized<'a> {
+    /// Counts the alleles of `source`, and leaves out the variants whose calls are all the same.
+    pub fn new(source: &'a dyn GenotypeSource, resources: Resources<'a>) -> Result<Self, Error> {
+        Ok(Self::from_counts(source, count_calls(source, resources)?.into_iter().enumerate(), resources))
+    }
+
+    /// The same for some variants, in rising order, whose calls are already counted.
+    pub fn from_counts(
+        source: &'a dyn GenotypeSource,
+        counts: impl Iterator<Item = (usize, CallCounts)>,
+        resources: Resources<'a>,
+    ) -> Self {
+        let mut matrix = Self { source, variants: Vec::new(), scalings: Vec::new(), sum_sq: 0.0, resources };
+        for (variant, counts) in counts.filter(|(_, counts)| !counts.is_constant()) {
+            let p = counts.alt_frequency();
+            let scaling = Scaling {
+                mean: 2.0 * p,
+                factor: (2.0 * p * (1.0 - p)).sqrt().recip(),
+                missing_rate: counts.missing_rate(),
+            };
+            let squares = [counts.hom_ref, counts.het, counts.hom_alt]
+                .into_iter()
+                .zip(scaling.values())
+                .map(|(n, x)| f64::from(n) * x * x);
+            matrix.sum_sq += squares.sum::<f64>();
+            matrix.variants.push(variant);
+            matrix.scalings.push(scaling);
+        }
+        matrix
+    }
+
+    /// For each row of X, its variant in the source.
+    pub fn variants(&self) -> &[usize] {
+        &self.variants
+    }
+
+    fn with_operator<T>(&self, f: impl FnOnce(&mut Relatedness) -> T) -> T {
+        let subset = Subset::new(self.source, &self.variants);
+        let tolerance =
+            if self.variants.len() * self.source.samples() <= SMALL_JOB { TOLERANCE / 10.0 } else { TOLERANCE };
+        let x = genotype::Standardized::new(&subset, &self.scalings, self.resources);
+        f(&mut Relatedness { x, tolerance, resources: self.resources, passes: 0, last_product: Mat::new() })
+    }
+
+    fn count_to_seek(&self, wanted: Option<usize>) -> Result<usize, Error> {
+        count_to_seek(wanted, self.variants.len().min(self.source.samples().saturating_sub(1)))
+    }
+
+    /// The first `count` PCs; by default ten, or as many as there are.
+    pub fn decompose(&self, count: Option<usize>) -> Result<Components, Error> {
+        self.decompose_from(Mat::new().as_ref(), count)
+    }
+
+    /// The same, starting from guesses at the eigenvectors.
+    pub(crate) fn decompose_from(&self, start: MatRef<f64>, wanted: Option<usize>) -> Result<Components, Error> {
+        let count = self.count_to_seek(wanted)?;
+        if self.source.samples() <= FEW_SAMPLES.max(4 * count) {
+            return self.decompose_relatedness(self.relatedness()?.as_ref(), wanted);
+        }
+        self.iterate(start, count, wanted)
+    }
+
+    fn iterate(&self, start: MatRef<f64>, count: usize, wanted: Option<usize>) -> Result<Components, Error> {
+        self.with_operator(|operator| {
+            let options = krylov::Options {
+                count,
+                tolerance: operator.tolerance,
+                negligible: NEGLIGIBLE,
+                most_passes: MOST_PASSES,
+            };
+            let solution = krylov::solve(operator, start, options)?;
+            Components::new(solution, std::mem::replace(&mut operator.last_product, Mat::new()), self.trace(), wanted)
+        })
+    }
+
+    /// The PCs from the result of [`relatedness`](Self::relatedness), which spares the iteration.
+    pub fn decompose_relatedness(&self, relatedness: MatRef<f64>, wanted: Option<usize>) -> Result<Components, Error> {
+        let count = self.count_to_seek(wanted)?;
+        let vectors = leading_vectors(relatedness, count, NEGLIGIBLE)?;
+        let confirmed = self.with_operator(|operator| {
+            let solution = krylov::confirm(operator, vectors.clone())?;
+            Components::new(solution, std::mem::replace(&mut operator.last_product, Mat::new()), self.trace(), wanted)
+        });
+        if let Err(Error::Stalled { .. }) = confirmed {
+            self.iterate(vectors.as_ref(), count, wanted)
+        } else {
+            confirmed
+        }
+    }
+
+    fn trace(&self) -> f64 {
+        self.sum_sq / self.variants.len() as f64
+    }
+
+    /// R = XᵀX/L, the genomic relationship matrix, to about seven digits.
+    pub fn relatedness(&self) -> Result<Mat<f64>, Error> {
+        self.count_to_seek(None)?;
+        require_room(self.source.samples(), self.resources)?;
+        self.resources.progress.begin("relatedness", self.variants.len());
+        let mut gram = self.with_operator(|r| {
+            r.x.gram(if r.tolerance < TOLERANCE { PRECISE_ROUNDING / 100.0 } else { RELATEDNESS_ROUNDING })
+        })?;
+        gram /= self.variants.len() as f64;
+        Ok(gram)
+    }
+
+    /// The duality of scores and loadings, worked out on X.
+    pub fn identities(&self, components: &Components) -> Result<Identities, Error> {
+        self.resources.progress.begin("checking the identities", self.variants.len());
+        Ok(Identities::new(
+            components,
+            self.with_operator(|r| r.x.transposed_product(components.loadings.as_ref(), PRECISE_ROUNDING))?,
+        ))
+    }
+
+    /// The rest of the spectrum, beyond `components`. It takes one light pass.
+    pub fn noise(&self, components: &Components) -> Result<Noise, Error> {
+        Ok(self.with_operator(|operator| Noise::measure(operator, components))?)
+    }
+
+    /// What is needed to place new samples.
+    pub fn model(&self, components: &Components, noise: &Noise) -> Model {
+        Model::new(
+            self.scalings.iter().map(|s| RowScaling { centre: s.mean, factor: s.factor }).collect(),
+            components,
+            noise,
+        )
+    }
+}
+
+/// R, applied by streaming X.
+struct Relatedness<'a> {
+    x: genotype::Standardized<'a>,
+    tolerance: f64,
+    resources: Resources<'a>,
+    passes: usize,
+    /// X·V of the last check: the loadings, but for their length.
+    last_product: Mat<f64>,
+}
+
+impl Operator for Relatedness<'_> {
+    type Error = SourceError;
+
+    fn size(&self) -> usize {
+        self.x.samples()
+    }
+
+    fn apply(&mut self, v: &mut Mat<f64>, pass: Pass) -> Result<Mat<f64>, SourceError> {
+        self.passes += 1;
+        let (stage, v_rounding, w_rounding) = match pass {
+            Pass::Search { residual } if residual.is_finite() => (
+                format!("PCs: pass {}, residual {residual:.0e}", self.passes),
+                DIRECTION_ROUNDING,
+                2.0 * self.tolerance,
+            ),
+            Pass::Search { .. } => (format!("PCs: pass {}", self.passes), DIRECTION_ROUNDING, 2.0 * self.tolerance),
+            Pass::Probe => ("measuring the noise".into(), DIRECTION_ROUNDING, DIRECTION_ROUNDING),
+            Pass::Check => ("PCs: loadings and residuals".into(), PRECISE_ROUNDING, PRECISE_ROUNDING),
+        };
+        self.resources.progress.begin(&stage, self.x.variants());
+        let mut twice = self.x.apply_twice(v, v_rounding, w_rounding, pass == Pass::Check)?;
+        self.last_product = twice.by_variant;
+        twice.by_sample /= self.x.variants() as f64;
+        Ok(twice.by_sample)
+    }
+}

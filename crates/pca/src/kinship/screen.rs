@@ -1,0 +1,156 @@
+//! The cheap look at every pair.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use eigene_linalg::Resources;
+use eigene_linalg::genotype::{CallCounts, GenotypeSource, SourceError, Subset};
+use eigene_linalg::simd::vectorized;
+use rayon::prelude::*;
+
+use super::Measure;
+use super::planes::SamplePlanes;
+
+/// Variants in the first look, which every pair gets. About one unrelated pair in a hundred passes.
+const FIRST_LOOK: usize = 2048;
+/// Variants in the second look.
+const SECOND_LOOK: usize = 8192;
+/// Standard errors by which a pair may fall short of the threshold and still pass.
+const MARGIN: f64 = 4.5;
+/// Samples on one side of a tile of pairs, so that their planes stay in the first-level cache.
+const TILE: usize = 32;
+/// The screen gives up above this many pairs a sample, or [`FEWEST_ALLOWED`] if that is more.
+const MOST_PER_SAMPLE: usize = 40;
+const FEWEST_ALLOWED: usize = 4_000_000;
+/// Samples that stand for the panel when allele sharing looks for each one's neighbours.
+const PANEL: usize = 400;
+
+pub(super) struct Screen {
+    samples: usize,
+    looks: [Look; 2],
+}
+
+/// The samples at one set of variants.
+struct Look {
+    planes: SamplePlanes,
+    /// For each sample, E for a partner with no missing calls…
+    unrelated: Vec<f32>,
+    /// …the share of variants that it has calls for…
+    call_rate: Vec<f32>,
+    /// …and how far the estimate of its kinships may fall short.
+    slack: Vec<f32>,
+    variants: f64,
+}
+
+/// `count` variants spread evenly: from each stretch, for KING, the one with most heterozygotes.
+fn spread(variants: &[usize], counts: &[CallCounts], count: usize, measure: Measure) -> Vec<usize> {
+    let count = count.min(variants.len());
+    let stretch = |i: usize| &variants[i * variants.len() / count..(i + 1) * variants.len() / count];
+    // Past the expected share, more heterozygotes are a sign of a bad assay and not of information.
+    let information = |counts: CallCounts| {
+        (f64::from(counts.called()) * counts.alt_frequency() * (1.0 - counts.alt_frequency())) as u64
+    };
+    let best = |stretch: &[usize]| {
+        stretch.iter().copied().max_by_key(|&v| if measure == Measure::King { information(counts[v]) } else { 0 })
+    };
+    (0..count).filter_map(|i| best(stretch(i))).collect()
+}
+
+impl Look {
+    fn new(
+        source: &dyn GenotypeSource,
+        variants: &[usize],
+        measure: Measure,
+        resources: Resources,
+    ) -> Result<Self, SourceError> {
+        let (planes, samples) = (SamplePlanes::read(&Subset::new(source, variants), resources)?, source.samples());
+        let size = variants.len() as f64;
+        let describe = |sample: usize| {
+            let own = planes.differences([sample, sample]);
+            let unrelated = match measure {
+                Measure::King => 2.0 * f64::from(own.fewer_hets()),
+                Measure::AlleleSharing => {
+                    let others = (0..samples).step_by(samples.div_ceil(PANEL)).filter(|&other| other != sample);
+                    let rates = others
+                        .map(|other| planes.differences([sample, other]))
+                        .map(|d| d.distance() / f64::from(d.called()));
+                    let mut rates: Vec<f64> = rates.filter(|rate| rate.is_finite()).collect();
+                    rates.sort_by(f64::total_cmp);
+                    let rank = (rates.len() / 20).max(4).min(rates.len() / 2);
+                    rates.get(rank).map_or(0.0, |rate| rate * f64::from(own.called()))
+                }
+            };
+            // D sums independent terms whose variance is at most 1.5 times their mean for outbred
+            // samples, and 4 times for inbred ones.
+            let dispersion = if measure == Measure::King { 1.5 } else { 4.0 };
+            let slack = (MARGIN * 0.5 * f64::sqrt(dispersion / unrelated)).min(1e6);
+            (unrelated as f32, ((f64::from(own.called()) / size) as f32, slack as f32))
+        };
+        let (unrelated, (call_rate, slack)) = (0..samples).into_par_iter().map(describe).unzip();
+        Ok(Self { planes, unrelated, call_rate, slack, variants: size })
+    }
+
+    #[inline(always)]
+    fn passes(&self, i: usize, j: usize, threshold: f32) -> bool {
+        let (a, b) = (self.planes.of(i), self.planes.of(j));
+        let (mut by_one, mut by_two) = (0u64, 0u64);
+        for w in 0..a.het.len() {
+            by_one += u64::from((a.het[w] & b.hom[w] | a.hom[w] & b.het[w]).count_ones());
+            by_two += u64::from((a.hom[w] & b.hom[w] & (a.alt[w] ^ b.alt[w])).count_ones());
+        }
+        let unrelated = f32::min(self.unrelated[i] * self.call_rate[j], self.unrelated[j] * self.call_rate[i]);
+        (by_one + 4 * by_two) as f32 <= 2.0 * unrelated * (0.5 - threshold + self.slack[i].max(self.slack[j]))
+    }
+}
+
+impl Screen {
+    pub fn new(
+        source: &dyn GenotypeSource,
+        counts: &[CallCounts],
+        variants: &[usize],
+        measure: Measure,
+        resources: Resources,
+    ) -> Result<Self, SourceError> {
+        let [first, second] = [FIRST_LOOK, SECOND_LOOK].map(|count| spread(variants, counts, count, measure));
+        resources.progress.begin("reading for relatives", first.len() + second.len());
+        Ok(Self {
+            samples: source.samples(),
+            looks: [Look::new(source, &first, measure, resources)?, Look::new(source, &second, measure, resources)?],
+        })
+    }
+
+    /// E for each variant called in both samples.
+    pub fn unrelated_rate(&self, samples: [usize; 2]) -> f64 {
+        let look = &self.looks[1];
+        let [a, b] = samples.map(|sample| f64::from(look.unrelated[sample] / look.call_rate[sample]) / look.variants);
+        a.min(b)
+    }
+
+    /// The pairs that may be above `threshold`, in order, unless they are too many.
+    pub fn candidates(&self, threshold: f64, resources: Resources) -> Option<Vec<[u32; 2]>> {
+        let (most, found) = (FEWEST_ALLOWED.max(MOST_PER_SAMPLE * self.samples), AtomicUsize::new(0));
+        resources.progress.begin("screening for relatives", self.samples * self.samples / 2);
+        let band = |first: usize| {
+            let mut pairs = Vec::new();
+            vectorized(
+                #[inline(always)]
+                || {
+                    for j in first + 1..self.samples {
+                        for i in first..j.min(first + TILE) {
+                            if self.looks[0].passes(i, j, threshold as f32)
+                                && self.looks[1].passes(i, j, threshold as f32)
+                            {
+                                pairs.push([i as u32, j as u32]);
+                            }
+                        }
+                    }
+                },
+            );
+            pairs.sort_unstable();
+            resources.progress.advance(TILE * (self.samples - first));
+            (found.fetch_add(pairs.len(), Ordering::Relaxed) + pairs.len() <= most).then_some(pairs)
+        };
+        let bands: Option<Vec<Vec<[u32; 2]>>> =
+            (0..self.samples).into_par_iter().step_by(TILE).with_max_len(1).map(band).collect();
+        bands.map(|bands| bands.concat())
+    }
+}

@@ -1,0 +1,39 @@
+//! Choosing whom to keep.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// For each sample, whether it is in a large set with no related pair.
+///
+/// `priorities` has an entry for each sample: `None` if it is not wanted at all, and otherwise a
+/// rank, higher ranks being served first. Within a rank, the sample with the fewest remaining
+/// relatives is kept and those relatives go. On pedigrees that is nearly always the largest set.
+pub fn unrelated(pairs: impl IntoIterator<Item = [usize; 2]>, priorities: &[Option<u8>]) -> Vec<bool> {
+    let mut relatives = vec![Vec::new(); priorities.len()];
+    for [a, b] in pairs.into_iter().filter(|pair| pair.iter().all(|&sample| priorities[sample].is_some())) {
+        relatives[a].push(b);
+        relatives[b].push(a);
+    }
+    let mut kept: Vec<bool> = priorities.iter().map(Option::is_some).collect();
+    let mut remaining: Vec<usize> = relatives.iter().map(Vec::len).collect();
+    let entry = |sample: usize, remaining: usize| (priorities[sample], Reverse(remaining), Reverse(sample));
+    let mut queue: BinaryHeap<_> = (0..kept.len())
+        .filter(|&sample| remaining[sample] > 0)
+        .map(|sample| entry(sample, remaining[sample]))
+        .collect();
+    while let Some((_, Reverse(count), Reverse(sample))) = queue.pop() {
+        if !kept[sample] || count != remaining[sample] {
+            continue;
+        }
+        let leaving: Vec<usize> = relatives[sample]
+            .iter()
+            .copied()
+            .filter(|&relative| std::mem::replace(&mut kept[relative], false))
+            .collect();
+        for &other in leaving.iter().flat_map(|&relative| &relatives[relative]).filter(|&&other| kept[other]) {
+            remaining[other] -= 1;
+            queue.push(entry(other, remaining[other]));
+        }
+    }
+    kept
+}

@@ -1,0 +1,237 @@
+//! PCA of a dense matrix.
+
+use std::convert::Infallible;
+
+use eigene_linalg::dense::{self, product, sum_of};
+use eigene_linalg::krylov::{self, Operator, Pass};
+use eigene_linalg::{Mat, MatRef, Resources, RowMatrix};
+use rayon::prelude::*;
+
+use crate::components::{Components, MOST_PASSES, count_to_seek, leading_vectors};
+use crate::error::Error;
+use crate::model::{Model, RowScaling};
+use crate::noise::Noise;
+
+/// Eigenvalues below this share of the first are lost in the rounding of a Gram matrix.
+const NEGLIGIBLE: f64 = 1e-11;
+/// Past this order, forming a Gram matrix costs more than iterating on X.
+const LARGEST_GRAM: usize = 2000;
+/// Up to this size the SVD takes no time that a user would notice.
+const LARGEST_SVD: usize = 150;
+
+/// What is done to each row first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scale {
+    /// Its mean is subtracted, and it is divided by its sample standard deviation.
+    #[default]
+    Standard,
+    /// Its mean is subtracted.
+    Center,
+    /// Nothing.
+    None,
+}
+
+/// A way to the same components.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// The eigenvectors of XᵀX, which are V. Best with few samples.
+    SampleGram,
+    /// The eigenvectors of XXᵀ, which are U; then V = XᵀU/d. Best with few features.
+    FeatureGram,
+    /// The singular value decomposition of X.
+    Svd,
+    /// Block Krylov iteration on X. Best when both sides are long.
+    Krylov,
+}
+
+/// A matrix X ready to decompose: constant rows gone, rows standardised, and each missing value at
+/// its row's mean.
+#[derive(Debug, Clone)]
+pub struct Standardized {
+    x: RowMatrix,
+    rows: Vec<usize>,
+    scalings: Vec<RowScaling>,
+    centred: bool,
+    missing: usize,
+    sum_sq: f64,
+}
+
+/// The identities that tie the routes together, with the numbers of one matrix. Each list has an
+/// entry for each PC.
+#[derive(Debug, Clone)]
+pub struct Identities {
+    /// The eigenvalues of XᵀX, as vᵀXᵀXv.
+    pub sample_side: Vec<f64>,
+    /// The eigenvalues of XXᵀ, as uᵀXXᵀu.
+    pub feature_side: Vec<f64>,
+    /// d², from d = uᵀXv.
+    pub singular_squared: Vec<f64>,
+    /// Xᵀu/d, samples × PCs, which should equal V.
+    pub recovered: Mat<f64>,
+}
+
+impl Identities {
+    /// From U, XᵀU and the eigenpairs.
+    pub(crate) fn new(components: &Components, mut xtu: Mat<f64>) -> Self {
+        let features = components.loadings.nrows() as f64;
+        let feature_side = xtu.col_iter().map(|column| column.squared_norm_l2()).collect();
+        let singular_squared =
+            xtu.col_iter().zip(components.eigenvectors.col_iter()).map(|(a, v)| (a.transpose() * v).powi(2)).collect();
+        xtu.col_iter_mut().zip(components.singular_values()).for_each(|(mut column, d)| column *= 1.0 / d);
+        Self {
+            sample_side: components.eigenvalues.iter().map(|value| value * features).collect(),
+            feature_side,
+            singular_squared,
+            recovered: xtu,
+        }
+    }
+}
+
+struct RowSummary {
+    scaling: RowScaling,
+    missing: usize,
+    sum_sq: f64,
+}
+
+/// Standardises a row in place, unless it is constant.
+fn standardize(row: &mut [f64], scale: Scale) -> Option<RowSummary> {
+    let first = *row.iter().find(|value| !value.is_nan())?;
+    let present =
+        |f: fn(f64) -> f64, about: f64| sum_of(row, |value| if value.is_nan() { 0.0 } else { f(value - about) });
+    let observed = present(|_| 1.0, 0.0);
+    let mean = first + present(|x| x, first) / observed;
+    let variance = present(|x| x * x, mean) / (observed - 1.0);
+    if observed < 2.0 || variance == 0.0 {
+        return None;
+    }
+    let centre = if scale == Scale::None { 0.0 } else { mean };
+    let factor = if scale == Scale::Standard { variance.sqrt().recip() } else { 1.0 };
+    row.iter_mut().for_each(|value| *value = (if value.is_nan() { mean } else { *value } - centre) * factor);
+    let sum_sq = if variance.is_finite() { sum_of(row, |x| x * x) } else { f64::NAN };
+    Some(RowSummary { scaling: RowScaling { centre, factor }, missing: row.len() - observed as usize, sum_sq })
+}
+
+impl Standardized {
+    /// Prepares a features × samples matrix.
+    pub fn new(mut x: RowMatrix, scale: Scale) -> Result<Self, Error> {
+        let summaries: Vec<Option<RowSummary>> = x.par_rows_mut().map(|row| standardize(row, scale)).collect();
+        if let Some(row) =
+            summaries.iter().position(|summary| summary.as_ref().is_some_and(|summary| !summary.sum_sq.is_finite()))
+        {
+            return Err(Error::NotFinite(row + 1));
+        }
+        let rows: Vec<usize> = (0..summaries.len()).filter(|&row| summaries[row].is_some()).collect();
+        x.keep_rows(&rows);
+        let kept = || summaries.iter().flatten();
+        Ok(Self {
+            x,
+            rows,
+            scalings: kept().map(|row| row.scaling).collect(),
+            centred: scale != Scale::None,
+            missing: kept().map(|row| row.missing).sum(),
+            sum_sq: kept().map(|row| row.sum_sq).sum(),
+        })
+    }
+
+    /// X.
+    pub fn values(&self) -> &RowMatrix {
+        &self.x
+    }
+
+    /// For each row of X, its row in the matrix that was given.
+    pub fn rows(&self) -> &[usize] {
+        &self.rows
+    }
+
+    /// How many values of X were missing.
+    pub fn missing(&self) -> usize {
+        self.missing
+    }
+
+    /// The route that suits the shape of X.
+    pub fn route(&self) -> Route {
+        match (self.x.nrows(), self.x.ncols()) {
+            (features, samples) if features.max(samples) <= LARGEST_SVD => Route::Svd,
+            (features, samples) if features.min(samples) > LARGEST_GRAM => Route::Krylov,
+            (features, samples) if features < samples => Route::FeatureGram,
+            _ => Route::SampleGram,
+        }
+    }
+
+    /// The first `count` PCs; by default ten, or as many as there are.
+    pub fn decompose(&self, count: Option<usize>) -> Result<Components, Error> {
+        self.decompose_by(self.route(), count)
+    }
+
+    /// The same by a chosen route.
+    pub fn decompose_by(&self, route: Route, wanted: Option<usize>) -> Result<Components, Error> {
+        let x = self.x.view();
+        let count = count_to_seek(wanted, x.nrows().min(x.ncols().saturating_sub(usize::from(self.centred))))?;
+        let mut operator = Relatedness { x, last_product: Mat::new() };
+        let solution = match route {
+            Route::SampleGram => {
+                krylov::confirm(&mut operator, leading_vectors(dense::gram(x).as_ref(), count, NEGLIGIBLE)?)?
+            }
+            Route::FeatureGram => {
+                let mut v = product(
+                    x.transpose(),
+                    leading_vectors(dense::gram(x.transpose()).as_ref(), count, NEGLIGIBLE)?.as_ref(),
+                );
+                v.col_iter_mut().for_each(|mut column| column *= 1.0 / column.norm_l2());
+                krylov::confirm(&mut operator, v)?
+            }
+            Route::Svd => {
+                let dense::Svd { values, right, .. } = dense::thin_svd(x)?;
+                let rank = values.iter().take(count).take_while(|d| d.powi(2) > NEGLIGIBLE * values[0].powi(2)).count();
+                krylov::confirm(&mut operator, right.subcols(0, rank).to_owned())?
+            }
+            Route::Krylov => {
+                let options =
+                    krylov::Options { count, tolerance: 1e-5, negligible: NEGLIGIBLE, most_passes: MOST_PASSES };
+                krylov::solve(&mut operator, Mat::new().as_ref(), options)?
+            }
+        };
+        Components::new(solution, operator.last_product, self.sum_sq / x.nrows() as f64, wanted)
+    }
+
+    /// R = XᵀX/L.
+    pub fn relatedness(&self, resources: Resources) -> Result<Mat<f64>, Error> {
+        crate::genotypes::require_room(self.x.ncols(), resources)?;
+        Ok(dense::gram(self.x.view()) / self.x.nrows() as f64)
+    }
+
+    /// The duality of scores and loadings, worked out on X.
+    pub fn identities(&self, components: &Components) -> Identities {
+        Identities::new(components, product(self.x.view().transpose(), components.loadings.as_ref()))
+    }
+
+    /// The rest of the spectrum, beyond `components`.
+    pub fn noise(&self, components: &Components) -> Noise {
+        let Ok(noise) = Noise::measure(&mut Relatedness { x: self.x.view(), last_product: Mat::new() }, components);
+        noise
+    }
+
+    /// What is needed to place new samples.
+    pub fn model(&self, components: &Components, noise: &Noise) -> Model {
+        Model::new(self.scalings.clone(), components, noise)
+    }
+}
+
+/// R, applied through X.
+struct Relatedness<'a> {
+    x: MatRef<'a, f64>,
+    last_product: Mat<f64>,
+}
+
+impl Operator for Relatedness<'_> {
+    type Error = Infallible;
+
+    fn size(&self) -> usize {
+        self.x.ncols()
+    }
+
+    fn apply(&mut self, v: &mut Mat<f64>, _: Pass) -> Result<Mat<f64>, Infallible> {
+        self.last_product = product(self.x, v.as_ref());
+        Ok(product(self.x.transpose(), self.last_product.as_ref()) / self.x.nrows() as f64)
+    }
+}
