@@ -1,1 +1,22 @@
-//! x
+//! The `eigene` command, and its whole analyses as a library.
+//!
+//! Each module of [`analysis`] joins the layers below: it reads, matches, computes and writes, with
+//! the command's defaults.
+//!
+//! ```no_run
+//! use eigene_cli::analysis::de;
+//!
+//! let outcome = de::Settings::new("counts.tsv", "~ batch + treatment".parse()?, Some("samples.tsv".into())).run()?;
+//! outcome.contrast_table(0).write_tsv(&mut std::io::stdout())?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod analysis;
+mod commands;
+mod display;
+mod limits;
+mod plot;
+mod report;
+mod terminal;
+
+pub use commands::Arguments;

@@ -1,1 +1,37 @@
-//! x
+//! Every file that eigene reads or writes, and the matching of samples and variants between them.
+//!
+//! A [`Table`] is any delimited text, workbook, Parquet or Arrow file, or a polars `DataFrame`. It
+//! gives a model its [`Frame`](eigene_model::Frame), or becomes a [`Matrix`]. [`Genotypes`] opens any
+//! genotype format as one stream. Results go through an [`OutputDir`], whole or not at all.
+//!
+//! ```
+//! use eigene_io::{Table, TableOptions};
+//!
+//! let text = "Exported from the bench\n\ndose;signal\nlow;1,5\nhigh;2,25\n";
+//! let table = Table::from_text("example", text.into(), &TableOptions::default())?;
+//! let frame = table.frame(&[0, 1], &[])?;
+//! assert_eq!(**frame.numbers("signal")?, [1.5, 2.25]);
+//! # Ok::<(), eigene_io::Error>(())
+//! ```
+
+mod error;
+mod genotypes;
+mod harmonize;
+mod lists;
+mod matching;
+mod matrix;
+pub mod output;
+mod saved;
+mod table;
+mod text;
+
+pub use error::Error;
+pub use genotypes::{ChromosomeKind, GenotypeOptions, Genotypes, Inheritance, Samples, Variant, Variants};
+pub use harmonize::{Harmonized, MatchedBy};
+pub use lists::{Interval, read_intervals, read_list, read_sample_list};
+pub use matching::{Matching, NameRule, SampleNames};
+pub use matrix::{Annotation, Matrix, MatrixFile, MatrixNotes};
+pub use output::OutputDir;
+pub use polars::prelude::DataFrame;
+pub use saved::{Features, SavedModel, Shard, ShardTrait};
+pub use table::{Decimal, Table, TableOptions};

@@ -3,6 +3,8 @@
 use faer::MatRef;
 use rayon::prelude::*;
 
+use crate::dense::sum_of;
+
 /// A dense matrix whose rows are contiguous: features × samples, with NaN for a missing value.
 ///
 /// Analyses take it by value and transform it in place, so a large matrix is held once.
@@ -103,6 +105,16 @@ impl RowMatrix {
             self.values.truncate(rows * columns.len());
             self.columns = columns.len();
         }
+    }
+
+    /// The variance of each row's values that are not missing.
+    pub fn row_variances(&self) -> Vec<f64> {
+        let variance = |row: &[f64]| {
+            let count = sum_of(row, |x| f64::from(!x.is_nan()));
+            let mean = sum_of(row, |x| if x.is_nan() { 0.0 } else { x }) / count;
+            sum_of(row, |x| if x.is_nan() { 0.0 } else { (x - mean).powi(2) }) / (count - 1.0)
+        };
+        self.par_rows().map(variance).collect()
     }
 
     /// A view for faer.

@@ -81,8 +81,19 @@ impl Contrast {
     /// The marginal means of `factor`, `a:b` or `a | b`, as R's `emmeans` lists them.
     pub fn means(text: &str, spec: &DesignSpec) -> Result<Vec<Self>, Error> {
         let (factors, conditions) = parser::factors(text, spec)?;
-        let cells = combinations(spec, &[factors, conditions].concat())?;
-        cells.into_iter().map(|cell| Self::build(spec, &vec![(1.0, Operand::Mean(cell))], &[])).collect()
+        Self::means_under(spec, &[factors, conditions].concat())
+    }
+
+    /// The same for the factors at these places among the design's variables. The first varies fastest.
+    pub fn means_of(factors: &[usize], spec: &DesignSpec) -> Result<Vec<Self>, Error> {
+        Self::means_under(spec, &factors.iter().map(|&variable| Condition::Each { variable }).collect::<Vec<_>>())
+    }
+
+    fn means_under(spec: &DesignSpec, conditions: &[Condition]) -> Result<Vec<Self>, Error> {
+        combinations(spec, conditions)?
+            .into_iter()
+            .map(|cell| Self::build(spec, &vec![(1.0, Operand::Mean(cell))], &[]))
+            .collect()
     }
 
     /// All pairs of the means of `factor` or `a:b`; for `a | b`, one family for each level of b.

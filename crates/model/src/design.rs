@@ -94,6 +94,11 @@ impl DesignSpec {
         &self.column_names
     }
 
+    /// The table's columns that the right side reads.
+    pub fn inputs(&self) -> &[String] {
+        &self.inputs
+    }
+
     /// The term that a column of X belongs to; `None` for the intercept.
     pub fn term_of(&self, column: usize) -> Option<&Term> {
         self.terms.iter().find(|term| term.columns().contains(&column))

@@ -95,6 +95,11 @@ impl Formula {
         unknown.map_or(Ok(places), Err)
     }
 
+    /// The columns that the left side reads.
+    pub fn response_columns(&self) -> Vec<&str> {
+        self.response.as_ref().map(Expression::columns).unwrap_or_default()
+    }
+
     /// The columns that stand alone inside `factor()`.
     pub fn factor_columns(&self) -> Vec<String> {
         let mut columns = Vec::new();

@@ -18,6 +18,7 @@
 //! ```
 
 mod adjust;
+mod association;
 mod contrast;
 mod cursor;
 mod design;
@@ -35,6 +36,7 @@ pub mod scan;
 mod ttest;
 
 pub use adjust::Adjustment;
+pub use association::Explained;
 pub use contrast::{Comparison, Contrast, Family};
 pub use design::{Coding, CrossTable, Design, DesignOptions, DesignSpec, Reading, Term, Variable};
 pub use eigene_linalg::{Mat, MatRef, RowMatrix};
@@ -47,5 +49,5 @@ pub use fit::{
 pub use formula::Formula;
 pub use frame::{Column, Factor, Frame};
 pub use p_value::PValue;
-pub use quantile::{normal_scores, quantile};
+pub use quantile::{normal_scores, order, quantile, uniform_band};
 pub use ttest::{GroupSummary, TTest, TTestKind};

@@ -26,7 +26,7 @@ pub(crate) fn mean(values: &[f64]) -> f64 {
 }
 
 /// The places of `values` from the smallest to the largest. Ties keep their order.
-pub(crate) fn order(values: &[f64]) -> Vec<usize> {
+pub fn order(values: &[f64]) -> Vec<usize> {
     let mut keyed: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
     keyed.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     keyed.into_iter().map(|(_, place)| place).collect()
@@ -50,4 +50,13 @@ pub fn normal_scores(values: &[f64]) -> Vec<f64> {
     let size = present.len() as f64 + 1.0 - 2.0 * offset;
     let mut scores = ranks(&present).into_iter().map(|rank| normal_quantile((rank - offset) / size));
     values.iter().map(|&value| if value.is_nan() { value } else { scores.next().unwrap_or(value) }).collect()
+}
+
+/// The range in which the `rank`-th smallest of `count` uniform values lies with chance 1 − `alpha`.
+pub fn uniform_band(rank: f64, count: f64, alpha: f64) -> [f64; 2] {
+    let (below, above) = (rank, count - rank + 1.0);
+    [1.0 - alpha / 2.0, alpha / 2.0].map(|upper| {
+        let f = crate::distribution::FisherF::new(2.0 * below, 2.0 * above).upper_quantile(upper.ln());
+        below * f / (below * f + above)
+    })
 }

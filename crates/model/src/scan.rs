@@ -40,6 +40,9 @@ use crate::error::{Error, refuse};
 /// Dosages are four bytes each, so they are read in smaller batches than calls.
 const DOSAGE_BATCH: usize = 16;
 
+/// More memory than this for one pass saves only a reading of the genotypes, which costs little beside it.
+const ROUND_BYTES: usize = 256 << 20;
+
 /// How a variant is inherited.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Ploidy {
@@ -151,7 +154,7 @@ impl<'a> Scan<'a> {
             }
         }
         let kinds: std::collections::HashSet<Ploidy> = pieces.iter().map(|piece| self.ploidies[piece.start]).collect();
-        let rounds = self.rounds(resources.memory / 2 / kinds.len().max(1));
+        let rounds = self.rounds(ROUND_BYTES.min(resources.memory / 2) / kinds.len().max(1));
         resources.progress.begin("testing variants", variants.len() * rounds.len());
         let spare = Pool::default();
         for round in rounds {

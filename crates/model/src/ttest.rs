@@ -132,6 +132,30 @@ impl TTest {
             kind,
         })
     }
+
+    /// What was compared with a mean, in sets that share one: the groups, or the differences within pairs.
+    fn sets(&self) -> Vec<Vec<f64>> {
+        match (&self.kind, &self.groups[..]) {
+            (TTestKind::Paired(_), [reference, other]) => {
+                vec![other.values.iter().zip(&reference.values).map(|(a, b)| a - b).collect()]
+            }
+            _ => self.groups.iter().map(|group| group.values.clone()).collect(),
+        }
+    }
+
+    /// The mean that each value, or each difference within a pair, is compared with.
+    pub fn fitted(&self) -> Vec<f64> {
+        self.sets().iter().flat_map(|values| vec![moments(values).0; values.len()]).collect()
+    }
+
+    /// How far each lies from that mean, in standard deviations of its own group.
+    pub fn standardized_residuals(&self) -> Vec<f64> {
+        let standardize = |values: Vec<f64>| {
+            let (mean, variance) = moments(&values);
+            values.into_iter().map(move |value| (value - mean) / variance.sqrt())
+        };
+        self.sets().into_iter().flat_map(standardize).collect()
+    }
 }
 
 /// The estimate, its variance and their degrees of freedom.

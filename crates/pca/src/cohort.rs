@@ -147,6 +147,18 @@ pub struct CohortPca {
     pub identities: Option<Identities>,
 }
 
+impl Options {
+    /// The first two steps alone: the variants that pass the filters and the pruning.
+    pub fn select_variants(
+        &self,
+        source: &dyn GenotypeSource,
+        loci: &[Locus],
+        resources: Resources,
+    ) -> Result<(Vec<usize>, Removed), Error> {
+        filter::apply(source, loci, self, resources).map(|filtered| (filtered.pruned, filtered.removed))
+    }
+}
+
 impl CohortPca {
     /// Runs the steps on `source`, whose variants lie at `loci` and should be autosomal.
     pub fn new(
@@ -155,24 +167,17 @@ impl CohortPca {
         options: &Options,
         resources: Resources,
     ) -> Result<Self, Error> {
-        if loci.len() != source.variants() {
-            return Err(Error::Invalid("there must be one locus for each variant"));
-        } else if options.relatedness {
+        if options.relatedness {
             crate::genotypes::require_room(source.samples(), resources)?;
         }
-        let filter::Filtered { counts, variants: passing, mut roles, missing_rates, mut removed } =
-            filter::apply(source, options, resources)?;
+        let filter::Filtered { counts, passing, pruned, mut roles, missing_rates, mut removed } =
+            filter::apply(source, loci, options, resources)?;
         let all: Vec<usize> = (0..source.variants()).collect();
         let with_role = |roles: &[Role], fitted: bool| {
             (0..roles.len()).filter(|&i| (roles[i] == Role::Fitted) == fitted).collect::<Vec<_>>()
         };
         let complete = with_role(&roles, true);
         let complete_source = Subset::new(source, &all).with_samples(&complete);
-        let pruned = options.pruning.map_or_else(
-            || Ok(passing.clone()),
-            |pruning| pruning.apply(&complete_source, loci, &passing, resources),
-        )?;
-        removed.linked = passing.len() - pruned.len();
 
         let find =
             |threshold| kinship::find_relatives(&complete_source, &counts, &passing, &pruned, threshold, resources);

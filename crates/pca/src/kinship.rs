@@ -51,6 +51,8 @@ pub struct Pair {
 pub struct Relatives {
     /// How kinship was measured.
     pub measure: Measure,
+    /// The kinship above which pairs were looked for.
+    pub threshold: f64,
     /// The pairs above the threshold, in order of their samples; `None` if they are too many to list,
     /// as in one large family.
     pub pairs: Option<Vec<Pair>>,
@@ -69,9 +71,7 @@ pub fn find_relatives(
     resources: Resources,
 ) -> Result<Relatives, SourceError> {
     let observed: f64 = variants.iter().map(|&variant| f64::from(counts[variant].het)).sum();
-    let expected =
-        |counts: CallCounts| 2.0 * counts.alt_frequency() * (1.0 - counts.alt_frequency()) * f64::from(counts.called());
-    let expected: f64 = variants.iter().map(|&variant| expected(counts[variant])).filter(|hets| hets.is_finite()).sum();
+    let expected: f64 = variants.iter().map(|&variant| counts[variant].expected_hets()).sum();
     let measure = if observed < INBRED * expected { Measure::AlleleSharing } else { Measure::King };
     let screen = screen::Screen::new(
         source,
@@ -81,7 +81,7 @@ pub fn find_relatives(
         resources,
     )?;
     let Some(candidates) = screen.candidates(threshold, resources) else {
-        return Ok(Relatives { measure, pairs: None });
+        return Ok(Relatives { measure, threshold, pairs: None });
     };
 
     let mut involved: Vec<usize> = candidates.iter().flatten().map(|&sample| sample as usize).collect();
@@ -115,5 +115,5 @@ pub fn find_relatives(
             variants: total.called(),
         })
     };
-    Ok(Relatives { measure, pairs: Some(candidates.into_iter().zip(totals).filter_map(pair).collect()) })
+    Ok(Relatives { measure, threshold, pairs: Some(candidates.into_iter().zip(totals).filter_map(pair).collect()) })
 }

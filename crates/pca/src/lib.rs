@@ -23,6 +23,7 @@ pub mod kinship;
 pub mod matrix;
 mod model;
 mod noise;
+mod preview;
 pub mod prune;
 pub mod regions;
 pub mod simulate;
@@ -32,6 +33,7 @@ pub use eigene_linalg::{Mat, MatRef, Resources, RowMatrix};
 pub use error::Error;
 pub use model::{Correction, Match, Model, Projection, RowScaling};
 pub use noise::Noise;
+pub use preview::Preview;
 
 /// Where a variant lies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -251,6 +251,15 @@ impl CallCounts {
         (f64::from(self.het) / 2.0 + f64::from(self.hom_alt)) / f64::from(self.called())
     }
 
+    /// The heterozygotes expected under Hardy–Weinberg equilibrium.
+    pub fn expected_hets(self) -> f64 {
+        if self.called() == 0 {
+            0.0
+        } else {
+            2.0 * self.alt_frequency() * (1.0 - self.alt_frequency()) * f64::from(self.called())
+        }
+    }
+
     /// The share of samples not called.
     pub fn missing_rate(self) -> f64 {
         f64::from(self.missing) / f64::from(self.called() + self.missing)

@@ -79,7 +79,7 @@ impl Expansion<'_> {
             }
             Kind::Dot if self.columns.is_some() => {
                 let columns = self.columns.unwrap_or_default();
-                let response = self.formula.response().map(Expression::columns).unwrap_or_default();
+                let response = self.formula.response_columns();
                 let taken: Vec<usize> = response.iter().filter_map(|name| names::find(name, columns)).collect();
                 let others = (0..columns.len()).filter(|place| !taken.contains(place));
                 let named =

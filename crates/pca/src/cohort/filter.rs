@@ -1,4 +1,4 @@
-//! Leaving out rare variants, and variants and samples with many missing calls.
+//! Leaving out rare and linked variants, and variants and samples with many missing calls.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -6,6 +6,7 @@ use eigene_linalg::Resources;
 use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset, map_blocks};
 
 use super::{Options, Removed, Role};
+use crate::Locus;
 use crate::error::Error;
 use crate::genotypes::count_calls;
 
@@ -31,7 +32,9 @@ pub enum Filter {
 pub(super) struct Filtered {
     /// For every variant, over the samples that pass.
     pub counts: Vec<CallCounts>,
-    pub variants: Vec<usize>,
+    /// The variants that pass the filters, and those of them that pruning leaves.
+    pub passing: Vec<usize>,
+    pub pruned: Vec<usize>,
     pub roles: Vec<Role>,
     pub missing_rates: Vec<f64>,
     pub removed: Removed,
@@ -39,7 +42,15 @@ pub(super) struct Filtered {
 
 /// Variants are judged first, so that a sample is not blamed for failed assays; and again without the
 /// samples that failed, so that a variant is not blamed for those.
-pub(super) fn apply(source: &dyn GenotypeSource, options: &Options, resources: Resources) -> Result<Filtered, Error> {
+pub(super) fn apply(
+    source: &dyn GenotypeSource,
+    loci: &[Locus],
+    options: &Options,
+    resources: Resources,
+) -> Result<Filtered, Error> {
+    if loci.len() != source.variants() {
+        return Err(Error::Invalid("there must be one locus for each variant"));
+    }
     let (all, mut counts) = (Vec::from_iter(0..source.variants()), count_calls(source, resources)?);
     let complete = |counts: &[CallCounts], limit: Option<f64>| {
         all.iter()
@@ -87,8 +98,18 @@ pub(super) fn apply(source: &dyn GenotypeSource, options: &Options, resources: R
             return Err(Error::TooFewLeft { filter: Filter::Frequency, left: variants.len(), before: called });
         }
     }
-    let removed = Removed { incomplete: all.len() - called, rare: called - variants.len(), ..Removed::default() };
-    Ok(Filtered { counts, variants, roles, missing_rates, removed })
+    let complete = Subset::new(source, &all)
+        .with_samples(&(0..roles.len()).filter(|&sample| roles[sample] == Role::Fitted).collect::<Vec<_>>());
+    let pruned = options
+        .pruning
+        .map_or_else(|| Ok(variants.clone()), |pruning| pruning.apply(&complete, loci, &variants, resources))?;
+    let removed = Removed {
+        incomplete: all.len() - called,
+        rare: called - variants.len(),
+        linked: variants.len() - pruned.len(),
+        ..Removed::default()
+    };
+    Ok(Filtered { counts, passing: variants, pruned, roles, missing_rates, removed })
 }
 
 fn sample_missing_rates(

@@ -46,9 +46,7 @@ fn spread(variants: &[usize], counts: &[CallCounts], count: usize, measure: Meas
     let count = count.min(variants.len());
     let stretch = |i: usize| &variants[i * variants.len() / count..(i + 1) * variants.len() / count];
     // Past the expected share, more heterozygotes are a sign of a bad assay and not of information.
-    let information = |counts: CallCounts| {
-        (f64::from(counts.called()) * counts.alt_frequency() * (1.0 - counts.alt_frequency())) as u64
-    };
+    let information = |counts: CallCounts| counts.expected_hets() as u64;
     let best = |stretch: &[usize]| {
         stretch.iter().copied().max_by_key(|&v| if measure == Measure::King { information(counts[v]) } else { 0 })
     };

@@ -1,0 +1,83 @@
+//! Whole analyses: read, match, compute, and write. Nothing here parses arguments or prints.
+//!
+//! Each module has `Settings` with the command's defaults, a `run` that gives an `Outcome`, and a
+//! `save` that writes the outcome's tables. What a step assumed or set aside is in its [`Account`].
+
+mod account;
+pub mod de;
+mod estimates;
+pub mod gwas;
+pub mod lm;
+mod matrices;
+pub mod pca;
+pub mod project;
+mod selection;
+mod sheets;
+pub mod simulate;
+pub mod ttest;
+
+pub use account::{Account, Entry, Kind};
+use eigene_pca::cohort::Filter;
+pub use estimates::{Tested, estimate_table};
+pub use selection::Selection;
+pub use sheets::SheetOptions;
+
+/// Why an analysis failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Io(#[from] eigene_io::Error),
+    /// The model could not be built or fitted.
+    #[error("{0}{advice}", advice = model_advice(.0))]
+    Model(#[from] eigene_model::Error),
+    /// The PCA failed.
+    #[error("{0}{advice}", advice = pca_advice(.0))]
+    Pca(#[from] eigene_pca::Error),
+    /// Genotypes could not be streamed.
+    #[error(transparent)]
+    Source(#[from] eigene_linalg::genotype::SourceError),
+    /// The inputs or settings do not go together. The text says what to change.
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// Returns [`Error::Refused`] with a formatted text.
+macro_rules! refuse {
+    ($($text:tt)*) => { return Err($crate::analysis::Error::Refused(format!($($text)*))) };
+}
+pub(crate) use refuse;
+
+/// The option that mends an error of a library, which knows of no options.
+fn model_advice(error: &eigene_model::Error) -> &'static str {
+    match error {
+        eigene_model::Error::AmbiguousTrait(_) => "; give --trait-type quantitative or --trait-type binary",
+        eigene_model::Error::AmbiguousMinusNine(_) => "; give --minus-nine missing or --minus-nine value",
+        _ => "",
+    }
+}
+
+fn pca_advice(error: &eigene_pca::Error) -> &'static str {
+    match error {
+        eigene_pca::Error::AboveRank { .. } => "; ask for fewer with -k",
+        eigene_pca::Error::TooLarge { .. } => "; raise --memory, or leave out --relatedness",
+        eigene_pca::Error::TooFewLeft { filter: Filter::VariantMissing, .. } => {
+            "; raise --max-variant-missing and --max-sample-missing, to 0.5 say"
+        }
+        eigene_pca::Error::TooFewLeft { filter: Filter::SampleMissing, .. } => {
+            "; raise --max-sample-missing, to 0.5 say"
+        }
+        eigene_pca::Error::TooFewLeft { filter: Filter::Frequency, .. } => "; lower --maf",
+        _ => "",
+    }
+}
+
+/// `PC1`, `PC2` and so on.
+pub(crate) fn pc_names(count: usize) -> impl Iterator<Item = String> {
+    (1..=count).map(|pc| format!("PC{pc}"))
+}
+
+/// "12.5%".
+pub(crate) fn percent(share: f64) -> String {
+    format!("{}%", eigene_io::output::significant(100.0 * share, 3))
+}

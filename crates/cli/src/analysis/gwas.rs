@@ -1,0 +1,351 @@
+//! The test of every variant, adjusted for PCs.
+
+mod ancestry;
+mod genome;
+mod merge;
+mod outcome;
+
+use std::path::PathBuf;
+
+pub use ancestry::{Pcs, RelativesRule};
+use eigene_io::output::{ScanFormat, ScanTable};
+use eigene_io::{ChromosomeKind, GenotypeOptions, Genotypes, OutputDir, Shard, ShardTrait, TableOptions, Variants};
+use eigene_linalg::genotype::{GenotypeSource, Subset, map_blocks};
+use eigene_linalg::{Mat, Resources};
+use eigene_model::names::{count, thousands};
+use eigene_model::scan::{Batch, MinusNine, Ploidy, Scan, Summary, Trait, TraitKind, TraitOptions};
+use eigene_model::{Design, DesignOptions, Formula, Frame, PValue};
+pub use genome::Genome;
+pub use merge::merge;
+pub use outcome::Outcome;
+
+use super::estimates::describe_variables;
+use super::sheets::Sheets;
+use super::{Account, Error, Kind, Selection, SheetOptions, refuse};
+
+/// What to scan.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// Genotype files with the same samples.
+    pub genotypes: Vec<PathBuf>,
+    /// The traits, unless `traits` has them, and the covariates.
+    pub formula: Formula,
+    /// Sheets with the traits and covariates.
+    pub sheets: SheetOptions,
+    /// A table of which every column but the IDs is a trait.
+    pub traits: Option<PathBuf>,
+    /// How to read tables.
+    pub reading: TableOptions,
+    /// Which samples and variants to use.
+    pub selection: Selection,
+    /// Factors and references.
+    pub design: DesignOptions,
+    /// `Some` settles whether traits of numbers are binary.
+    pub binary: Option<bool>,
+    /// What −9 means in a sheet.
+    pub minus_nine: MinusNine,
+    /// Whether quantitative traits are replaced by the normal scores of their ranks.
+    pub rank_normalize: bool,
+    /// Where the PCs come from.
+    pub pcs: Pcs,
+    /// What is done about relatives. By default they go, unless that is over a fifth of the samples.
+    pub relatives: Option<RelativesRule>,
+    /// The lowest imputation quality of a tested variant.
+    pub least_quality: f64,
+    /// Only rows with a p-value up to this are written.
+    pub max_p: Option<f64>,
+    /// Whether the tables are compressed.
+    pub bgzip: bool,
+    /// This run's number from 1, and how many share the variants.
+    pub shard: Option<(usize, usize)>,
+}
+
+/// The samples that the sheets list, with a row of covariates and a value of each trait for each.
+struct Phenotypes {
+    samples: Vec<usize>,
+    covariates: Mat<f64>,
+    traits: Vec<Trait>,
+}
+
+/// The CRC-32 of some values.
+fn fingerprint(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    parts.into_iter().for_each(|part| hasher.update(part.as_ref()));
+    hasher.finalize()
+}
+
+impl Settings {
+    /// A scan adjusted for ten PCs.
+    pub fn new(genotypes: impl Into<PathBuf>, formula: Formula, sheet: Option<PathBuf>) -> Self {
+        Self {
+            genotypes: vec![genotypes.into()],
+            formula,
+            sheets: SheetOptions { paths: Vec::from_iter(sheet), id_column: None },
+            traits: None,
+            reading: Default::default(),
+            selection: Default::default(),
+            design: Default::default(),
+            binary: None,
+            minus_nine: Default::default(),
+            rank_normalize: false,
+            pcs: Pcs::Compute(10),
+            relatives: None,
+            least_quality: 0.3,
+            max_p: None,
+            bgzip: false,
+            shard: None,
+        }
+    }
+
+    /// Reads, matches and scans. Rows are written to `out` as they are made.
+    pub fn run(&self, out: &OutputDir, resources: Resources) -> Result<Outcome, Error> {
+        let computes_pcs = matches!(self.pcs, Pcs::Compute(1..));
+        if self.shard.is_some() && computes_pcs {
+            refuse!("a shard needs --pcs-from or --pcs 0, so that the PCA is not done again in each");
+        } else if self.traits.is_some() == self.formula.response_label().is_some() {
+            refuse!("name the traits either on the left of `~` or with --traits");
+        }
+        let (genotypes, mut account) = (
+            Genotypes::open(&self.genotypes, GenotypeOptions { dosages: true, many_passes: computes_pcs, resources })?,
+            Account::default(),
+        );
+        let inheritance = self.selection.describe(&genotypes, &mut account)?;
+        let chosen = self.selection.samples(genotypes.samples.names(), &mut account)?;
+        let variants = self.selection.variants(&genotypes.variants, &mut account)?;
+        let Phenotypes { samples, covariates, mut traits } = self.read_sheets(&genotypes, &chosen, &mut account)?;
+
+        let ancestry = self.pcs.find(&genotypes, &inheritance, &chosen, out, &mut account, resources)?;
+        let covariates = ancestry.join(covariates, &samples, &genotypes.samples.names().names, &mut account);
+        ancestry.drop_relatives(&mut traits, &covariates, &samples, self.relatives, &mut account)?;
+        if self.rank_normalize {
+            traits.iter_mut().for_each(Trait::rank_normalize);
+            account.choose("quantitative traits were replaced by the normal scores of their ranks");
+        }
+        let ploidy = |&variant: &usize| match inheritance.kinds[genotypes.variants.loci()[variant].chromosome as usize]
+        {
+            ChromosomeKind::Autosome => Ploidy::Diploid,
+            ChromosomeKind::X => Ploidy::X,
+            ChromosomeKind::Y => Ploidy::Y,
+            ChromosomeKind::Mitochondrial => Ploidy::Haploid,
+        };
+        let (ploidies, is_male) = (
+            variants.iter().map(ploidy).collect::<Vec<_>>(),
+            samples.iter().map(|&sample| genotypes.samples.is_male[sample]).collect::<Vec<_>>(),
+        );
+        describe_coding(&genotypes, &ploidies, &is_male, self.least_quality, &mut account);
+        let source = Subset::new(genotypes.source(), &variants).with_samples(&samples);
+        let fingerprints = self
+            .shard
+            .map(|_| self.fingerprints(&genotypes, &variants, &source, &covariates, &traits))
+            .transpose()?
+            .unwrap_or_default();
+        let scan = Scan::new(covariates, traits, &ploidies, Some(is_male))?.with_least_quality(self.least_quality);
+        describe_traits(scan.traits(), &mut account);
+
+        let (number, shards) = self.shard.unwrap_or((1, 1));
+        let (genome, format) = (
+            Genome::new(&genotypes.variants, &variants),
+            ScanFormat::new(&genotypes.variants, &inheritance.kinds, self.bgzip),
+        );
+        outcome::reserve_names(out);
+        let tables = scan.traits().iter().map(|own| ScanTable::create(out, format.file_name(&out.stem_for(&own.name))));
+        let mut tables: Vec<ScanTable> = tables.collect::<Result<_, _>>()?;
+        let mut summaries = vec![Summary::default(); tables.len()];
+        let is_wanted = |p: PValue| self.max_p.is_none_or(|most| p <= PValue::new(most));
+        let convert = |batch: Batch| {
+            let results = variants[batch.first..].iter().copied().zip(batch.results);
+            (format.rows(results.filter(|(_, result)| is_wanted(result.p_value))), batch.first, batch.results.to_vec())
+        };
+        scan.stream(&source, Scan::shard(variants.len(), number - 1, shards), resources, convert, |index, batches| {
+            for (&variant, result) in
+                batches.iter().flat_map(|(_, first, results)| variants[*first..].iter().zip(results))
+            {
+                summaries[index].add(variant, genome.place_of(genotypes.variants.loci()[variant]), result);
+            }
+            Ok::<_, Error>(tables[index].append(out, batches.iter().map(|(rows, ..)| &rows[..]))?)
+        })?;
+
+        let mut hits = Variants::default();
+        for hit in summaries.iter_mut().flat_map(|summary| &mut summary.hits) {
+            hits.push(genotypes.variants.get(std::mem::replace(&mut hit.variant, hits.len())));
+        }
+        let finish = |((own, table), summary): ((&Trait, ScanTable), Summary)| {
+            table.finish(out).map(|(file, checksum)| ShardTrait {
+                name: own.name.clone(),
+                file,
+                checksum,
+                samples: (own.samples(), own.cases()),
+                summary,
+            })
+        };
+        let traits = scan.traits().iter().zip(tables).zip(summaries).map(finish).collect::<Result<_, _>>()?;
+        Outcome::new(
+            Shard { number, count: shards, fingerprints, genome: genome.extents(), variants: hits, traits },
+            account,
+        )
+        .save(out, self.shard.is_some())
+    }
+
+    fn read_sheets(&self, genotypes: &Genotypes, chosen: &[usize], account: &mut Account) -> Result<Phenotypes, Error> {
+        let options = SheetOptions {
+            paths: self.sheets.paths.iter().chain(&self.traits).cloned().collect(),
+            ..self.sheets.clone()
+        };
+        let sheets = Sheets::open(
+            &options,
+            Some(genotypes.samples.sheet()?),
+            genotypes.samples.names(),
+            &self.reading,
+            account,
+        )?;
+        let samples = sheets.described(chosen, false, account)?;
+        let mut clean = |frame: Frame| {
+            let (frame, changed) = self.minus_nine.apply(&frame)?;
+            account.note_named(Kind::Choice, changed, |_| "-9 is read as missing in".into());
+            Ok::<_, Error>(frame)
+        };
+        let frame = clean(sheets.frame_for(&self.formula, &self.design, &samples)?)?;
+        let options = TraitOptions { binary: self.binary, references: self.design.references.clone() };
+        let traits: Vec<Trait> = match self.traits {
+            Some(_) => clean(sheets.frame(&sheets.columns_of_last(), &[], &samples)?)?
+                .columns()
+                .map(|(name, column)| Trait::from_column(name, column, &options))
+                .collect::<Result<_, _>>()?,
+            None => self
+                .formula
+                .each_response()
+                .iter()
+                .map(|own| Trait::from_formula(own, &frame, &options))
+                .collect::<Result<_, _>>()?,
+        };
+        if traits.is_empty() {
+            refuse!("the table of traits has no column beside the IDs");
+        }
+
+        // A `.` must not make covariates of the traits, and a trait's reference is no concern of the design.
+        let is_trait = |name: &str| traits.iter().any(|own| own.name.eq_ignore_ascii_case(name));
+        let inputs = self.formula.response_columns();
+        let others = frame
+            .columns()
+            .filter(|(name, _)| !is_trait(name) && !inputs.iter().any(|input| input.eq_ignore_ascii_case(name)));
+        let without_traits = Frame::new(others.map(|(name, column)| (name, column.clone())))?
+            .with_row_names((0..samples.len()).map(|row| frame.row_name(row)).collect())?;
+        let (formula, mut design) = (self.formula.without_response(), self.design.clone());
+        design.references.retain(|(name, _)| !is_trait(name));
+        design.factors.retain(|name| !is_trait(name));
+        let design = Design::new(
+            &formula,
+            if formula.columns(without_traits.names()).is_ok() { &without_traits } else { &frame },
+            &design,
+        )?;
+        design.refuse_ambiguous_codes()?;
+        if design.offset().is_some() {
+            refuse!("a scan takes no offset; subtract it from the trait, as in I(y - x) ~ 1");
+        } else if let Some(name) = design.spec().inputs().iter().find(|name| is_trait(name)) {
+            refuse!("`{name}` is a trait, so it cannot also be a covariate");
+        }
+        describe_variables(&design, account);
+        account.set_aside(design.incomplete_rows(), "sample", "with a missing covariate");
+        let (x, mut covariates) =
+            (design.matrix(), Mat::full(samples.len(), design.spec().column_names().len(), f64::NAN));
+        design.rows().iter().zip(x.row_iter()).for_each(|(&row, values)| covariates.row_mut(row).copy_from(values));
+        Ok(Phenotypes { samples, covariates, traits })
+    }
+
+    /// What the shards of one scan must have in common. The calls are sampled, since no shard reads them all.
+    fn fingerprints(
+        &self,
+        genotypes: &Genotypes,
+        variants: &[usize],
+        source: &dyn GenotypeSource,
+        covariates: &Mat<f64>,
+        traits: &[Trait],
+    ) -> Result<Vec<(String, u32)>, Error> {
+        let sampled: Vec<usize> = (0..variants.len()).step_by(variants.len().div_ceil(200)).collect();
+        let calls = map_blocks(&Subset::new(source, &sampled), Resources::default(), |_, block| {
+            fingerprint(block.rows().map(|row| row.bytes())).to_le_bytes()
+        })?;
+        let described = variants.iter().map(|&variant| genotypes.variants.get(variant));
+        let values = |values: &[f64]| {
+            fingerprint(values.iter().map(|value| if value.is_nan() { f64::NAN } else { *value }.to_le_bytes()))
+                .to_le_bytes()
+        };
+        let options = format!(
+            "{:?} {:?} {} {} {:?}",
+            self.max_p, self.selection.autosomes, self.bgzip, self.least_quality, genotypes.samples.is_male
+        );
+        Ok(Vec::from(
+            [
+                (
+                    "variants",
+                    fingerprint(
+                        described
+                            .flat_map(|own| {
+                                [own.chromosome, own.id, own.reference, own.alternative]
+                                    .map(|text| fingerprint([text]).into())
+                                    .into_iter()
+                                    .chain([own.position])
+                            })
+                            .map(u64::to_le_bytes),
+                    ),
+                ),
+                ("samples or genotypes", fingerprint(calls)),
+                ("covariates or PCs", fingerprint((0..covariates.ncols()).map(|j| values(covariates.col_as_slice(j))))),
+                (
+                    "traits",
+                    fingerprint(traits.iter().flat_map(|own| {
+                        [fingerprint([format!("{} {:?}", own.name, own.kind)]).to_le_bytes(), values(&own.values)]
+                    })),
+                ),
+                ("options", fingerprint([options])),
+                ("version of eigene", fingerprint([env!("CARGO_PKG_VERSION")])),
+            ]
+            .map(|(name, sum)| (name.to_owned(), sum)),
+        ))
+    }
+}
+
+fn describe_coding(
+    genotypes: &Genotypes,
+    ploidies: &[Ploidy],
+    is_male: &[Option<bool>],
+    least_quality: f64,
+    account: &mut Account,
+) {
+    if genotypes.source().has_dosages() {
+        account.choose(format!(
+            "dosages are used, and variants with an imputation quality under {least_quality} are not tested"
+        ));
+    }
+    let unknown = is_male.iter().filter(|sex| sex.is_none()).count();
+    if ploidies.contains(&Ploidy::X) && unknown == is_male.len() {
+        account.warn("X is coded 0 or 2 in haploid calls, but the genotype file gives no sexes, so sex is a covariate there only if the formula has it");
+    } else if ploidies.contains(&Ploidy::X) {
+        account.choose("on X, males are coded 0 or 2 and sex is a covariate");
+        account.set_aside(unknown, "sample", "of unknown sex, on X only");
+    }
+    if ploidies.iter().any(|ploidy| matches!(ploidy, Ploidy::Y | Ploidy::Haploid)) {
+        account.choose("on Y and MT the effect is that of the one copy, and females are left out on Y");
+    }
+}
+
+fn describe_traits(traits: &[Trait], account: &mut Account) {
+    /// The summary table has the rest.
+    const DESCRIBED: usize = 10;
+    for (place, own) in traits.iter().enumerate() {
+        match (&own.kind, own.cases()) {
+            (TraitKind::Binary { case, control }, Some(cases)) => {
+                account.choose(format!(
+                    "{} is case/control: {} ({case}) and {} ({control})",
+                    own.name,
+                    count(cases, "case"),
+                    count(own.samples() - cases, "control")
+                ));
+            }
+            _ if place < DESCRIBED => {
+                account.choose(format!("{} is quantitative, in {} samples", own.name, thousands(own.samples())))
+            }
+            _ => {}
+        }
+    }
+}

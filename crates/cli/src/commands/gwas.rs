@@ -1,0 +1,149 @@
+//! `eigene gwas` and `eigene merge`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use eigene_io::Shard;
+use eigene_model::scan::MinusNine;
+
+use super::options::{self, Factors, Folder, Places, Reading, Samples, one_of};
+use super::run::Context;
+use crate::analysis::Error;
+use crate::analysis::gwas::{Pcs, RelativesRule, Settings, merge};
+use crate::report;
+
+/// Test every variant for a trait, adjusted for PCs
+///
+/// Examples:
+///   eigene gwas cohort.bed "height ~ age + sex" --samples people.tsv --out scan
+///   eigene gwas chr*.pgen "~ age" --samples people.tsv --traits proteins.tsv --pcs-from pcs --out scan
+#[derive(Debug, Args)]
+#[command(verbatim_doc_comment, override_usage = "eigene gwas [OPTIONS] --out <DIR> <GENOTYPES>... <FORMULA>")]
+pub(super) struct Arguments {
+    /// Genotype files with the same samples, and the formula, which is the one with ~; cbind(a, b) names several traits
+    #[arg(required = true, value_name = "GENOTYPES and FORMULA")]
+    positional: Vec<String>,
+    /// A table of which every column but the IDs is a trait; the formula then has no left side
+    #[arg(long, value_name = "TABLE", help_heading = "Traits")]
+    traits: Option<PathBuf>,
+    /// What traits of numbers are; binary reads 0, 1 and 2 as missing, control and case [default: binary with two values]
+    #[arg(long, value_name = "TYPE", value_parser = one_of(&[("quantitative", false), ("binary", true)]), help_heading = "Traits")]
+    trait_type: Option<bool>,
+    /// What -9 is in a sheet [default: missing, where it is plainly a code]
+    #[arg(long, value_name = "MEANING", value_parser = one_of(&[("missing", MinusNine::Missing), ("value", MinusNine::Value)]), help_heading = "Traits")]
+    minus_nine: Option<MinusNine>,
+    /// Replace each quantitative trait by the normal scores of its ranks
+    #[arg(long, help_heading = "Traits")]
+    rank_normalize: bool,
+    /// How many PCs to adjust for; 0 checks neither structure nor kinship [default: 10, or all of --pcs-from]
+    #[arg(long, value_name = "N", help_heading = "Structure and kinship")]
+    pcs: Option<usize>,
+    /// Take the PCs and the related pairs from this run of `eigene pca`
+    #[arg(long, value_name = "PCA_DIR", help_heading = "Structure and kinship")]
+    pcs_from: Option<PathBuf>,
+    /// Drop one of each related pair, or keep them [default: drop, but stop if over a fifth would go]
+    #[arg(long, value_name = "RULE", value_parser = one_of(&[("drop", RelativesRule::Drop), ("keep", RelativesRule::Keep)]), help_heading = "Structure and kinship")]
+    relatives: Option<RelativesRule>,
+    #[command(flatten)]
+    samples: Samples,
+    #[command(flatten)]
+    places: Places,
+    /// Do not test variants whose dosages have a lower imputation r²
+    #[arg(long, value_name = "R2", default_value = "0.3", value_parser = options::share)]
+    min_quality: f64,
+    /// Scan only share I of N, for `eigene merge`
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    #[command(flatten)]
+    factors: Factors,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    output: Folder,
+    /// Write only the rows with a p-value up to this
+    #[arg(long, value_name = "P", value_parser = options::share)]
+    max_p: Option<f64>,
+    /// Compress the tables with bgzip
+    #[arg(long)]
+    bgzip: bool,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), String> {
+    let parts = text.split_once('/').and_then(|(number, count)| Some((number.parse().ok()?, count.parse().ok()?)));
+    parts
+        .filter(|&(number, count)| (1..=count).contains(&number) && count <= 1_000_000)
+        .ok_or_else(|| "expected I/N, with I from 1 to N".into())
+}
+
+impl Arguments {
+    /// The genotype files, and the formula.
+    pub fn split(&self) -> Result<(Vec<PathBuf>, &str), clap::Error> {
+        let is_file = |word: &&String| {
+            !word.contains('~') || eigene_io::Genotypes::main_file(word.as_ref()).is_some_and(|path| path.exists())
+        };
+        match self.positional.iter().partition::<Vec<_>, _>(is_file) {
+            (files, formulas) if formulas.len() == 1 && !files.is_empty() => {
+                Ok((files.into_iter().map(PathBuf::from).collect(), formulas[0]))
+            }
+            _ => Err(clap::Error::raw(
+                clap::error::ErrorKind::MissingRequiredArgument,
+                "gwas needs genotype files and one quoted formula, such as \"height ~ age\"\n",
+            )),
+        }
+    }
+
+    pub fn run(&self, context: &Context) -> Result<(), Error> {
+        let (genotypes, formula) = self.split().map_err(|error| Error::Refused(error.to_string()))?;
+        let settings = Settings {
+            genotypes,
+            formula: formula.parse()?,
+            sheets: self.samples.sheets(),
+            traits: self.traits.clone(),
+            reading: self.reading.resolve(context),
+            selection: self.samples.selection(&self.places),
+            design: self.factors.resolve(),
+            binary: self.trait_type,
+            minus_nine: self.minus_nine.unwrap_or_default(),
+            rank_normalize: self.rank_normalize,
+            pcs: self
+                .pcs_from
+                .clone()
+                .map_or(Pcs::Compute(self.pcs.unwrap_or(10)), |folder| Pcs::From(folder, self.pcs)),
+            relatives: self.relatives,
+            least_quality: self.min_quality,
+            max_p: self.max_p,
+            bgzip: self.bgzip,
+            shard: self.shard,
+        };
+        let others =
+            self.traits.clone().into_iter().chain(self.pcs_from.as_ref().map(|folder| folder.join("scores.tsv")));
+        let run = context.start(
+            &self.output.out,
+            settings.genotypes.iter().cloned().chain(self.samples.files(&self.places)).chain(others),
+        )?;
+        let outcome = settings.run(&run.out, context.resources())?;
+        run.conclude(&report::gwas::report(&outcome), &outcome.account, self.output.png)
+    }
+}
+
+/// Join the shards of a scan into the results of one run
+///
+/// Example:
+///   eigene merge shards/* --out scan
+#[derive(Debug, Args)]
+#[command(verbatim_doc_comment)]
+pub(super) struct MergeArguments {
+    /// The --out folder of each `eigene gwas --shard`
+    #[arg(required = true)]
+    shard_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Folder,
+}
+
+impl MergeArguments {
+    pub fn run(&self, context: &Context) -> Result<(), Error> {
+        let run = context.start(&self.output.out, self.shard_dir.iter().map(|folder| folder.join(Shard::FILE)))?;
+        let outcome = merge(&self.shard_dir, &run.out)?;
+        run.conclude(&report::gwas::report(&outcome), &outcome.account, self.output.png)
+    }
+}

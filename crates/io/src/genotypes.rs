@@ -1,0 +1,237 @@
+//! Genotype files of every format, as one stream.
+
+mod bcf;
+mod bed;
+mod bgen;
+mod bytes;
+mod inheritance;
+mod pgen;
+mod samples;
+mod store;
+mod variants;
+mod vcf;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use eigene_linalg::Resources;
+use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
+pub use inheritance::{ChromosomeKind, Inheritance};
+pub use samples::Samples;
+use store::Store;
+pub(crate) use variants::bare_chromosome;
+pub use variants::{Variant, Variants};
+
+use crate::error::Error;
+
+/// The endings of main files, in the order in which a prefix is tried.
+const ENDINGS: [&str; 8] = [".bed", ".pgen", ".bgen", ".bcf", ".vcf", ".vcf.gz", ".vcf.bgz", ".vcf.zst"];
+/// A dosage this near to a whole number is a confident call.
+const CONFIDENT: f32 = 0.1 + 1e-5;
+
+/// What an analysis needs of its genotypes.
+#[derive(Clone, Copy, Default)]
+pub struct GenotypeOptions<'a> {
+    /// Whether to keep dosages. Without them, a dosage is a call if within 0.1 of one, and else missing.
+    pub dosages: bool,
+    /// Whether the calls will be read many times, so that compressed ones are worth decoding once.
+    pub many_passes: bool,
+    /// What has been parsed is kept in half of this memory, and the rest in a temporary file.
+    pub resources: Resources<'a>,
+}
+
+/// The samples, variants and calls of one file, or of several with the same samples.
+///
+/// A site with several alternative alleles gives one variant for each.
+pub struct Genotypes {
+    /// The samples.
+    pub samples: Samples,
+    /// The variants.
+    pub variants: Variants,
+    /// Every file that was read.
+    pub files: Vec<PathBuf>,
+    /// How many records were left out for a failed FILTER.
+    pub filtered: usize,
+    /// Whether a file holds dosages, whether or not they are kept.
+    pub holds_dosages: bool,
+    calls: Box<dyn GenotypeSource + Send>,
+}
+
+impl Genotypes {
+    /// The main file that `path` names, by itself, by a companion or by its prefix, if it names genotypes.
+    pub fn main_file(path: &Path) -> Option<PathBuf> {
+        let name = path.to_string_lossy();
+        let companions =
+            [(".bim", ".bed"), (".fam", ".bed"), (".pvar", ".pgen"), (".pvar.zst", ".pgen"), (".psam", ".pgen")];
+        if ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending)) {
+            Some(path.into())
+        } else if let Some(main) =
+            companions.iter().find_map(|(ending, main)| Some(format!("{}{main}", name.strip_suffix(ending)?)))
+        {
+            Some(main.into())
+        } else {
+            ENDINGS.iter().map(|ending| with_ending(path, ending)).find(|main| !path.is_file() && main.is_file())
+        }
+    }
+
+    /// Opens `.bed`, `.pgen`, `.bgen`, `.vcf` or `.bcf` files, such as one for each chromosome.
+    pub fn open(paths: &[PathBuf], options: GenotypeOptions) -> Result<Self, Error> {
+        let memory = options.resources.memory / paths.len().max(1);
+        let options = GenotypeOptions { resources: Resources { memory, ..options.resources }, ..options };
+        let (mut files, mut parts) = (paths.iter().map(|path| Self::open_one(path, options)), Vec::new());
+        let mut whole = files.next().unwrap_or_else(|| Err(Error::content("the genotypes", "no file was given")))?;
+        for file in files {
+            let file = file?;
+            if file.samples.names().names != whole.samples.names().names {
+                return Err(Error::content(
+                    file.files[0].display(),
+                    format!("its samples are not those of {}, in the same order", whole.files[0].display()),
+                ));
+            } else if whole.files.contains(&file.files[0]) {
+                return Err(Error::content(file.files[0].display(), "the file is named twice"));
+            }
+            file.variants.iter().for_each(|variant| whole.variants.push(variant));
+            whole.files.extend(file.files);
+            (whole.filtered, whole.holds_dosages) =
+                (whole.filtered + file.filtered, whole.holds_dosages || file.holds_dosages);
+            parts.push(file.calls);
+        }
+        if !parts.is_empty() {
+            parts.insert(0, whole.calls);
+            whole.calls = Box::new(Joined(parts));
+        }
+        Ok(whole)
+    }
+
+    fn open_one(path: &Path, options: GenotypeOptions) -> Result<Self, Error> {
+        let path = &Self::main_file(path).unwrap_or_else(|| path.into());
+        let mut start = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(20).read_to_end(&mut start))
+            .map_err(Error::reading(path))?;
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let mut genotypes = match (&start[..], ending.to_str()) {
+            ([0x6c, 0x1b, 0 | 1, ..], _) | (_, Some("bed")) => return bed::open(path),
+            (_, Some("pgen")) => pgen::open(path, options)?,
+            (_, Some("bgen")) => bgen::open(path, options)?,
+            _ => return vcf::open(path, options),
+        };
+        if options.many_passes {
+            genotypes.calls = Box::new(Store::in_front_of(genotypes.calls, options.resources)?);
+        }
+        Ok(genotypes)
+    }
+
+    fn new(
+        files: Vec<PathBuf>,
+        samples: Samples,
+        variants: Variants,
+        calls: impl GenotypeSource + Send + 'static,
+    ) -> Result<Self, Error> {
+        if variants.is_empty() {
+            return Err(Error::content(
+                files[0].display(),
+                "the file holds no variants, or none that passed their FILTER",
+            ));
+        }
+        Ok(Self { samples, variants, files, filtered: 0, holds_dosages: false, calls: Box::new(calls) })
+    }
+
+    /// The calls and dosages.
+    pub fn source(&self) -> &dyn GenotypeSource {
+        &*self.calls
+    }
+}
+
+fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
+}
+
+/// The code of a dosage's call, or of a missing call where it is not confident.
+#[inline(always)]
+fn hard_call(dosage: f32) -> u8 {
+    let is_near = |copies: f32| u8::from((dosage - copies).abs() <= CONFIDENT);
+    3 - 3 * is_near(0.0) - 2 * is_near(1.0) - is_near(2.0)
+}
+
+/// Packs one code a byte into four a byte.
+#[inline(always)]
+fn pack(codes: &[u8], out: &mut [u8]) {
+    let (whole, rest) = codes.as_chunks::<4>();
+    out.iter_mut()
+        .zip(whole)
+        .for_each(|(out, &four)| *out = (u32::from_le_bytes(four).wrapping_mul(0x0104_1040) >> 24) as u8);
+    if let Some(last) = out.get_mut(whole.len()) {
+        *last = rest.iter().rev().fold(0, |byte, code| byte << 2 | code);
+    }
+}
+
+/// The dosage of each packed call.
+fn unpack(calls: &[u8], out: &mut [f32]) {
+    static FOURS: std::sync::LazyLock<[[f32; 4]; 256]> = std::sync::LazyLock::new(|| {
+        std::array::from_fn(|byte| std::array::from_fn(|i| [0.0, 1.0, 2.0, f32::NAN][byte >> (2 * i) & 3]))
+    });
+    let (fours, (whole, rest)) = (&*FOURS, out.as_chunks_mut::<4>());
+    whole.iter_mut().zip(calls).for_each(|(out, &byte)| *out = fours[usize::from(byte)]);
+    rest.iter_mut().zip(fours[usize::from(calls[calls.len() - 1])]).for_each(|(out, dosage)| *out = dosage);
+}
+
+/// Files with the same samples, one after another.
+struct Joined(Vec<Box<dyn GenotypeSource + Send>>);
+
+impl Joined {
+    /// Each part that has some of `variants`, with its own numbers for them.
+    fn split(&self, variants: &[usize]) -> impl Iterator<Item = (&dyn GenotypeSource, Vec<usize>)> {
+        let parts = self.0.iter().scan(0, move |next, part| {
+            let own = *next..*next + part.variants();
+            *next = own.end;
+            Some((
+                &**part as &dyn GenotypeSource,
+                variants
+                    .iter()
+                    .filter(|variant| own.contains(variant))
+                    .map(|variant| variant - own.start)
+                    .collect::<Vec<_>>(),
+            ))
+        });
+        parts.filter(|(_, own)| !own.is_empty())
+    }
+}
+
+impl GenotypeSource for Joined {
+    fn samples(&self) -> usize {
+        self.0[0].samples()
+    }
+
+    fn variants(&self) -> usize {
+        self.0.iter().map(|part| part.variants()).sum()
+    }
+
+    fn read(&self, variants: &[usize], block: &mut GenotypeBlock) -> Result<(), SourceError> {
+        let mut rows = Vec::new();
+        for (part, own) in self.split(variants) {
+            part.read(&own, block)?;
+            if own.len() == variants.len() {
+                return Ok(());
+            }
+            block.rows().for_each(|row| rows.extend_from_slice(row.bytes()));
+        }
+        block.fill(self.samples(), variants.len(), |row, out| {
+            out.copy_from_slice(&rows[row * out.len()..][..out.len()]);
+            Ok(())
+        })
+    }
+
+    fn has_dosages(&self) -> bool {
+        self.0.iter().any(|part| part.has_dosages())
+    }
+
+    fn read_dosages(&self, variants: &[usize], out: &mut Vec<f32>) -> Result<(), SourceError> {
+        let mut rows = Vec::new();
+        out.clear();
+        self.split(variants)
+            .try_for_each(|(part, own)| part.read_dosages(&own, &mut rows).map(|()| out.extend_from_slice(&rows)))
+    }
+}

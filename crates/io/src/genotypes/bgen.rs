@@ -1,0 +1,266 @@
+//! BGEN 1.2 and 1.3, from the format's specification. The second allele is the one that is counted.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
+use eigene_linalg::simd::vectorized;
+use eigene_model::names::count;
+
+use super::bytes::{Bytes, SharedFile, packed_value};
+use super::vcf::polyploid;
+use super::{GenotypeOptions, Genotypes, Samples, Variant, Variants, hard_call, pack};
+use crate::error::Error;
+
+#[derive(Clone, Copy)]
+enum Compression {
+    None,
+    Zlib,
+    Zstd,
+}
+
+struct Bgen {
+    file: SharedFile,
+    samples: usize,
+    compression: Compression,
+    /// For each variant: its site's probabilities, its allele's number from 0, and the site's alleles.
+    entries: Vec<(Range<u64>, u16, u16)>,
+    use_dosages: bool,
+}
+
+pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, Error> {
+    let (file, mut bytes) = (SharedFile::open(path)?, Vec::new());
+    let refuse = |problem: &str| Error::content(path.display(), problem);
+    file.read(0..4, &mut bytes)?;
+    let start = 4 + Bytes(&bytes).integer(4).unwrap_or(0) as u64;
+    file.read(4..start, &mut bytes)?;
+    let Header { sites, samples, flags, ids } =
+        Header::parse(&bytes).ok_or_else(|| refuse("this is not a BGEN file, or its header is damaged"))?;
+    let compression = *[Compression::None, Compression::Zlib, Compression::Zstd]
+        .get(flags & 3)
+        .ok_or_else(|| refuse("the header names an unknown compression"))?;
+    if flags >> 2 & 15 != 2 {
+        return Err(refuse("this is BGEN 1.1 or older; convert it with `plink2 --export bgen-1.2`"));
+    }
+
+    // The `.sample` file may serve several, as `cohort.sample` does for `cohort_zstd.bgen`.
+    let (mut files, name) = (vec![path.to_owned()], path.with_extension("").to_string_lossy().into_owned());
+    let shortened = name.rmatch_indices(['_', '.']).map(|(cut, _)| &name[..cut]).take_while(|_| ids.is_none());
+    let listing = [name.as_str()]
+        .into_iter()
+        .chain(shortened)
+        .map(|name| format!("{name}.sample").into())
+        .find(|path: &std::path::PathBuf| path.is_file());
+    let listed = match (&listing, ids) {
+        (Some(listing), _) => Samples::read(listing)?,
+        (None, Some(ids)) => Samples::new(path, ids, None)?,
+        (None, None) => {
+            return Err(refuse(&format!("the file does not name its samples, and there is no {name}.sample")));
+        }
+    };
+    if listed.count() != samples {
+        return Err(refuse(&format!("it holds {}, but {} are listed", count(samples, "sample"), listed.count())));
+    }
+    files.extend(listing);
+
+    let (mut variants, mut entries, mut position) = (Variants::default(), Vec::new(), start);
+    for site in 1..=sites {
+        // The length of a site's description is not stated, so more is read until it is whole.
+        let mut reach = 512;
+        position = loop {
+            file.read(position..file.size.min(position + reach), &mut bytes)?;
+            match read_site(&bytes, position, &mut variants, &mut entries) {
+                Some(end) if end <= file.size => break end,
+                None if position + reach < file.size && reach < 1 << 26 => reach *= 8,
+                _ => return Err(refuse(&format!("the file is cut short or damaged within variant {site} of {sites}"))),
+            }
+        };
+    }
+    let bgen = Bgen { file, samples, compression, entries, use_dosages: options.dosages };
+    Ok(Genotypes { holds_dosages: true, ..Genotypes::new(files, listed, variants, bgen)? })
+}
+
+struct Header {
+    sites: usize,
+    samples: usize,
+    flags: usize,
+    ids: Option<Vec<String>>,
+}
+
+impl Header {
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let mut bytes = Bytes(bytes);
+        let (length, sites, samples) = (bytes.integer(4)?, bytes.integer(4)?, bytes.integer(4)?);
+        bytes.take(length.checked_sub(16)?).filter(|free| free.starts_with(b"bgen") || free.starts_with(&[0; 4]))?;
+        let (flags, mut ids) = (bytes.integer(4)?, None);
+        if flags >> 31 == 1 {
+            bytes.take(8)?;
+            ids = Some(
+                (0..samples)
+                    .map(|_| Some(String::from_utf8_lossy(bytes.counted(2)?).into_owned()))
+                    .collect::<Option<_>>()?,
+            );
+        }
+        Some(Self { sites, samples, flags, ids })
+    }
+}
+
+/// Adds the variants of the site that starts `bytes`, which lie at `position`, and says where it ends.
+fn read_site(
+    bytes: &[u8],
+    position: u64,
+    variants: &mut Variants,
+    entries: &mut Vec<(Range<u64>, u16, u16)>,
+) -> Option<u64> {
+    let mut rest = Bytes(bytes);
+    let [id, rsid, chromosome] = [rest.counted(2)?, rest.counted(2)?, rest.counted(2)?].map(String::from_utf8_lossy);
+    let (place, alleles) = (rest.integer(4)? as u64, rest.integer(2).filter(|alleles| (2..=1000).contains(alleles))?);
+    let names = (0..alleles).map(|_| rest.counted(4).map(String::from_utf8_lossy)).collect::<Option<Vec<_>>>()?;
+    let length = rest.integer(4)? as u64;
+    let start = position + (bytes.len() - rest.0.len()) as u64;
+    let id = [&*rsid, &*id].into_iter().find(|id| !matches!(*id, "" | ".")).unwrap_or(".");
+    // UK Biobank writes chromosome 1 as `01`.
+    let chromosome = chromosome.strip_prefix('0').filter(|rest| rest.len() == 1).unwrap_or(&chromosome);
+    for (number, alternative) in names.iter().enumerate().skip(1) {
+        variants.push(Variant {
+            chromosome,
+            position: place,
+            id,
+            reference: &names[0],
+            alternative,
+            multiallelic: alleles > 2,
+            quality: None,
+        });
+        entries.push((start..start + length, number as u16, alleles as u16));
+    }
+    Some(start + length)
+}
+
+impl Bgen {
+    /// Gives `f` something that writes the dosages of the variant at a place in `variants`.
+    fn with_decoder<T>(
+        &self,
+        variants: &[usize],
+        f: impl FnOnce(&mut dyn FnMut(usize, &mut [f32]) -> Result<(), Error>) -> T,
+    ) -> T {
+        let (mut records, mut plain) =
+            (self.file.records(variants.iter().map(|&variant| self.entries[variant].0.clone()).collect()), Vec::new());
+        f(&mut |place, out| {
+            let (_, number, alleles) = self.entries[variants[place]];
+            let (record, alleles) = (records.get(place)?, usize::from(alleles));
+            // What a site can hold at most, whatever its length field says.
+            let most = (10 + self.samples * (1 + 2 * alleles * (alleles + 1))) as u64;
+            let packed = record.get(4..).unwrap_or_default();
+            plain.clear();
+            let unpacked = match self.compression {
+                Compression::None => record.take(most).read_to_end(&mut plain),
+                Compression::Zlib => flate2::bufread::ZlibDecoder::new(packed).take(most).read_to_end(&mut plain),
+                Compression::Zstd => {
+                    zstd::Decoder::with_buffer(packed).and_then(|decoder| decoder.take(most).read_to_end(&mut plain))
+                }
+            };
+            let outcome = unpacked.ok().and_then(|_| read_probabilities(&plain, number.into(), alleles, out));
+            let problem = outcome.map_or(Some("its probabilities are damaged".into()), Result::err);
+            problem.map_or(Ok(()), |problem| {
+                Err(Error::content(format!("{}, variant {}", self.file.path.display(), variants[place] + 1), problem))
+            })
+        })
+    }
+}
+
+/// The expected copies of allele `number`, with a haploid sample's doubled. `None` if damaged.
+fn read_probabilities(bytes: &[u8], number: usize, alleles: usize, out: &mut [f32]) -> Option<Result<(), String>> {
+    let mut bytes = Bytes(bytes);
+    let (sizes, ploidy_range) = ([bytes.integer(4)?, bytes.integer(2)?], bytes.take(2)?);
+    let (ploidies, phased) = (bytes.take(out.len()).filter(|_| sizes == [out.len(), alleles])?, bytes.integer(1)? == 1);
+    let bits = bytes.integer(1).filter(|bits| (1..=32).contains(bits))?;
+    let one = ((1u64 << bits) - 1) as f64;
+    if alleles == 2 && ploidy_range == [2, 2] && (bits == 8 || bits == 16) {
+        // The two values are the chances of the first allele twice and once, or on each haplotype.
+        let (weight, one, values) = (if phased { 1.0 } else { 2.0 }, one as f32, bytes.take(out.len() * bits / 4)?);
+        let dosage = |ploidy: u8, first: f32, second: f32| {
+            if ploidy >= 0x80 { f32::NAN } else { (2.0 * one - weight * first - second).max(0.0) / one }
+        };
+        vectorized(
+            #[inline(always)]
+            || {
+                let samples = out.iter_mut().zip(ploidies);
+                match bits {
+                    8 => samples
+                        .zip(values.as_chunks().0)
+                        .for_each(|((out, &ploidy), &[a, b])| *out = dosage(ploidy, a.into(), b.into())),
+                    _ => samples.zip(values.as_chunks().0).for_each(|((out, &ploidy), &[a, b, c, d])| {
+                        *out = dosage(ploidy, u16::from_le_bytes([a, b]).into(), u16::from_le_bytes([c, d]).into());
+                    }),
+                }
+            },
+        );
+        return Some(Ok(()));
+    }
+
+    let mut next = 0;
+    // The expected copies over outcomes whose last chance is left for the others to imply.
+    let mut expected = |outcomes: &mut dyn Iterator<Item = u8>, count: usize| {
+        let chances = (next..next + count - 1).map(|index| packed_value(bytes.0, index, bits) as f64 / one);
+        let last = 1.0 - chances.clone().sum::<f64>();
+        next += count - 1;
+        (next * bits <= 8 * bytes.0.len()).then(|| {
+            chances.chain([last]).zip(outcomes).map(|(chance, copies)| chance * f64::from(copies)).sum::<f64>()
+        })
+    };
+    for (sample, (out, &ploidy)) in out.iter_mut().zip(ploidies).enumerate() {
+        let mut haplotype = || expected(&mut (0..alleles).map(|allele| u8::from(allele == number)), alleles);
+        let dosage = match (ploidy & 0x3f, phased) {
+            (0, _) => f64::NAN,
+            (1, _) => 2.0 * haplotype()?,
+            (2, true) => haplotype()? + haplotype()?,
+            (2, false) => {
+                let mut pairs = (0..alleles)
+                    .flat_map(|high| (0..=high).map(move |low| u8::from(low == number) + u8::from(high == number)));
+                expected(&mut pairs, alleles * (alleles + 1) / 2)?
+            }
+            _ => return Some(Err(polyploid(sample))),
+        };
+        *out = if ploidy >= 0x80 { f32::NAN } else { dosage.clamp(0.0, 2.0) as f32 };
+    }
+    Some(Ok(()))
+}
+
+impl GenotypeSource for Bgen {
+    fn samples(&self) -> usize {
+        self.samples
+    }
+
+    fn variants(&self) -> usize {
+        self.entries.len()
+    }
+
+    fn read(&self, variants: &[usize], block: &mut GenotypeBlock) -> Result<(), SourceError> {
+        let (mut dosages, mut codes) = (vec![0.0; self.samples], vec![0; self.samples]);
+        self.with_decoder(variants, |decode| {
+            block.fill(self.samples, variants.len(), |row, calls| {
+                decode(row, &mut dosages)?;
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        codes.iter_mut().zip(&dosages).for_each(|(code, &dosage)| *code = hard_call(dosage));
+                        pack(&codes, calls);
+                    },
+                );
+                Ok(())
+            })
+        })
+    }
+
+    fn has_dosages(&self) -> bool {
+        self.use_dosages
+    }
+
+    fn read_dosages(&self, variants: &[usize], out: &mut Vec<f32>) -> Result<(), SourceError> {
+        out.resize(variants.len() * self.samples, 0.0);
+        Ok(self.with_decoder(variants, |decode| {
+            out.chunks_mut(self.samples).enumerate().try_for_each(|(row, out)| decode(row, out))
+        })?)
+    }
+}

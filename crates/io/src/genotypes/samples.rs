@@ -1,0 +1,153 @@
+//! The samples of a genotype file, and the `.fam`, `.psam` and `.sample` files that list them.
+
+use std::path::Path;
+
+use foldhash::HashSet;
+
+use crate::error::{Error, excerpt};
+use crate::matching::SampleNames;
+use crate::table::{Table, TableOptions};
+use crate::text::{numbered_lines, read_text};
+
+/// The samples of a genotype file.
+#[derive(Debug, Clone)]
+pub struct Samples {
+    origin: String,
+    /// Each sample's IID.
+    pub ids: Vec<String>,
+    /// Each sample's FID, if the file has them.
+    pub families: Option<Vec<String>>,
+    /// Whether each sample is male, where that is known.
+    pub is_male: Vec<Option<bool>>,
+    names: SampleNames,
+    /// Phenotypes and the like, with an empty cell where one is missing.
+    columns: Vec<(String, Vec<String>)>,
+}
+
+impl Samples {
+    pub(super) fn new(origin: &Path, ids: Vec<String>, families: Option<Vec<String>>) -> Result<Self, Error> {
+        let repeated = |names: &[String]| {
+            let mut seen = HashSet::default();
+            names.iter().find(|name| !seen.insert(*name)).map(|name| excerpt(name))
+        };
+        let full: Vec<String> =
+            families.iter().flatten().zip(&ids).map(|(family, id)| format!("{family}_{id}")).collect();
+        let names = match repeated(&ids) {
+            _ if ids.is_empty() => return Err(Error::content(origin.display(), "the file holds no samples")),
+            None => SampleNames { names: ids.clone(), aliases: full, by_family: false },
+            Some(_) if !full.is_empty() && repeated(&full).is_none() => {
+                SampleNames { names: full, aliases: Vec::new(), by_family: true }
+            }
+            Some(id) => return Err(Error::content(origin.display(), format!("sample {id} is listed twice"))),
+        };
+        Ok(Self {
+            origin: origin.display().to_string(),
+            is_male: vec![None; ids.len()],
+            ids,
+            families,
+            names,
+            columns: Vec::new(),
+        })
+    }
+
+    /// Reads a `.fam`, a `.psam` or an Oxford `.sample` file.
+    pub(super) fn read(path: &Path) -> Result<Self, Error> {
+        let text = read_text(path, usize::MAX)?;
+        let mut lines = numbered_lines(&text)
+            .filter(|(_, line)| !line.starts_with('#') || line.starts_with("#FID") || line.starts_with("#IID"))
+            .peekable();
+        // Tabs, where they separate all the cells, let an ID hold spaces.
+        let first = lines.peek().map_or("", |(_, line)| line);
+        let by_tabs = first.trim_end().split('\t').count() >= 6 || first.starts_with('#') && !first.contains(' ');
+        let split = |line| {
+            if by_tabs && str::contains(line, '\t') {
+                str::split(line, '\t').map(str::trim).collect()
+            } else {
+                line.split_ascii_whitespace().collect::<Vec<_>>()
+            }
+        };
+        let header: Vec<&str> = if path.extension().is_some_and(|ending| ending == "sample") {
+            let mut header = lines.next().map(|(_, line)| split(line)).unwrap_or_default();
+            let ids: &[&str] = if header.get(1) == Some(&"ID_2") { &["FID", "IID"] } else { &["IID"] };
+            header.iter_mut().zip(ids).for_each(|(name, id)| *name = id);
+            lines.next();
+            header
+        } else if first.starts_with('#') {
+            lines.next().map(|(_, line)| split(&line[1..])).unwrap_or_default()
+        } else {
+            ["FID", "IID", "PAT", "MAT", "sex", "phenotype"][..split(first).len().clamp(5, 6)].to_vec()
+        };
+        let mut columns: Vec<(String, Vec<String>)> = header.iter().map(|&name| (name.into(), Vec::new())).collect();
+        for (number, line) in lines {
+            let cells = split(line);
+            if cells.len() < header.len() {
+                return Err(Error::at_line(
+                    path.display(),
+                    number,
+                    format!("a sample needs {} cells, but this has {}", header.len(), cells.len()),
+                ));
+            }
+            columns
+                .iter_mut()
+                .zip(cells)
+                .filter(|((name, _), _)| !matches!(name.as_str(), "PAT" | "MAT"))
+                .for_each(|((_, column), cell)| column.push(cell.into()));
+        }
+        let mut take =
+            |wanted: &str| columns.iter().position(|(name, _)| name == wanted).map(|place| columns.remove(place).1);
+        let mut samples = Self::new(path, take("IID").unwrap_or_default(), take("FID"))?;
+        columns.retain(|(name, _)| !matches!(name.as_str(), "PAT" | "MAT" | "SID" | "missing"));
+        for (name, cells) in &mut columns {
+            if name.eq_ignore_ascii_case("sex") {
+                let is_male = |cell: &String| {
+                    ["1", "m", "male", "2", "f", "female"]
+                        .iter()
+                        .position(|word| word.eq_ignore_ascii_case(cell))
+                        .map(|place| place < 3)
+                };
+                samples.is_male = cells.iter().map(is_male).collect();
+                *cells = samples
+                    .is_male
+                    .iter()
+                    .map(|is_male| is_male.map_or("", |is_male| if is_male { "1" } else { "2" }).into())
+                    .collect();
+                continue;
+            }
+            // PLINK's 0 is missing only among the codes of controls and cases.
+            let is_coded = path.extension().is_none_or(|ending| ending != "sample")
+                && cells.iter().all(|cell| matches!(cell.as_str(), "0" | "1" | "2" | "-9" | "NA"));
+            cells
+                .iter_mut()
+                .filter(|cell| matches!(cell.as_str(), "-9" | "NONE") || is_coded && *cell == "0")
+                .for_each(String::clear);
+        }
+        samples.columns = columns;
+        Ok(samples)
+    }
+
+    /// The number of samples.
+    pub fn count(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// One distinct name for each: its IID, or `FID_IID` if IIDs repeat.
+    pub fn names(&self) -> &SampleNames {
+        &self.names
+    }
+
+    /// The file's own columns as a sheet with a row for each sample. In a `.fam` they are `sex`, which is
+    /// 1 for males and 2 for females, and `phenotype`, which also answers to `PHENO1`.
+    pub fn sheet(&self) -> Result<Table, Error> {
+        let mut columns = vec![("IID".to_owned(), self.names.names.iter().collect::<Vec<_>>())];
+        for (name, cells) in &self.columns {
+            let aliases: &[&str] = match name.as_str() {
+                "phenotype" => &["PHENO1", "pheno"],
+                "PHENO1" => &["phenotype", "pheno"],
+                _ => &[],
+            };
+            columns
+                .extend([name.as_str()].iter().chain(aliases).map(|&name| (name.to_owned(), cells.iter().collect())));
+        }
+        Table::from_columns(&self.origin, &columns, &TableOptions::default())
+    }
+}

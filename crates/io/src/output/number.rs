@@ -1,0 +1,131 @@
+//! Numbers as text, to a set number of significant digits.
+
+use eigene_model::PValue;
+
+/// 10⁰ to 10²², which are exact.
+const POWERS: [f64; 23] = {
+    let (mut powers, mut exponent) = ([1.0; 23], 1);
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10.0;
+        exponent += 1;
+    }
+    powers
+};
+
+/// Appends `value` to `digits` significant digits, at most 15, as C's `%g` would. The standard
+/// library's formatting would take most of the time of writing a large table.
+pub(super) fn push_number(out: &mut Vec<u8>, value: f64, digits: usize) {
+    let size = value.abs();
+    if value < 0.0 {
+        out.push(b'-');
+    }
+    if size == 0.0 || !size.is_finite() {
+        return out.extend(
+            if size == 0.0 {
+                "0"
+            } else if size.is_nan() {
+                "NA"
+            } else {
+                "Inf"
+            }
+            .bytes(),
+        );
+    }
+    // The binary exponent gives the decimal one, or one less.
+    let mut exponent = if size.is_normal() {
+        (((size.to_bits() >> 52) as i64 - 1023) * 78913) >> 18
+    } else {
+        size.log10().floor() as i64
+    };
+    let shift = digits as i64 - 1 - exponent;
+    let mut scaled = match POWERS.get(shift.unsigned_abs() as usize) {
+        Some(power) => {
+            if shift < 0 {
+                size / power
+            } else {
+                size * power
+            }
+        }
+        None => size * 10f64.powi((shift / 2) as i32) * 10f64.powi((shift - shift / 2) as i32),
+    };
+    if scaled >= POWERS[digits] {
+        (scaled, exponent) = (scaled / 10.0, exponent + 1);
+    }
+    push_digits(out, scaled, exponent, digits);
+}
+
+/// Appends a p-value, which may be far below the smallest `f64`.
+pub(super) fn push_p_value(out: &mut Vec<u8>, p: PValue, digits: usize) {
+    if p.ln() > -700.0 || !p.ln().is_finite() {
+        return push_number(out, p.value(), digits);
+    }
+    let (mantissa, exponent) = p.scientific();
+    push_digits(out, mantissa * POWERS[digits - 1], exponent, digits);
+}
+
+/// `scaled` has `digits` digits before its point, and the first of them is worth 10^`exponent`.
+fn push_digits(out: &mut Vec<u8>, scaled: f64, mut exponent: i64, digits: usize) {
+    let mut buffer = itoa::Buffer::new();
+    let text = buffer.format((scaled + 0.5) as i64).as_bytes();
+    exponent += text.len() as i64 - digits as i64;
+    let text = &text[..text.iter().rposition(|&digit| digit != b'0').map_or(1, |last| last + 1)];
+    let is_fixed = (-4..digits.max(5) as i64).contains(&exponent);
+    if is_fixed && exponent < 0 {
+        out.extend_from_slice(&b"0.0000"[..(1 - exponent) as usize]);
+        return out.extend_from_slice(text);
+    }
+    let whole = if is_fixed { exponent as usize + 1 } else { 1 };
+    out.extend_from_slice(&text[..whole.min(text.len())]);
+    out.extend((text.len()..whole).map(|_| b'0'));
+    if text.len() > whole {
+        out.push(b'.');
+        out.extend_from_slice(&text[whole..]);
+    }
+    if !is_fixed {
+        out.extend_from_slice(&(if exponent < 0 { b"e-0" } else { b"e+0" })[..if exponent.abs() < 10 { 3 } else { 2 }]);
+        out.extend_from_slice(itoa::Buffer::new().format(exponent.abs()).as_bytes());
+    }
+}
+
+/// `value` to `digits` significant digits, from 1 to 15; `NA` for NaN.
+pub fn significant(value: f64, digits: usize) -> String {
+    let mut text = Vec::new();
+    push_number(&mut text, value, digits.clamp(1, 15));
+    String::from_utf8_lossy(&text).into()
+}
+
+/// A p-value to `digits` significant digits, from 1 to 15, however small it is.
+pub fn p_value_text(p: PValue, digits: usize) -> String {
+    let mut text = Vec::new();
+    push_p_value(&mut text, p, digits.clamp(1, 15));
+    String::from_utf8_lossy(&text).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn numbers_look_as_in_c() {
+        let texts = [0.0, -0.0, 1.0, -2.5, 1200.0, 0.000123456, 1.5e-5, 9.99996, 1e21, 5e-324, f64::NAN]
+            .map(|value| significant(value, 4));
+        assert_eq!(texts, ["0", "0", "1", "-2.5", "1200", "0.0001235", "1.5e-05", "10", "1e+21", "4.941e-324", "NA"]);
+    }
+
+    #[test]
+    fn a_p_value_never_prints_as_zero() {
+        assert_eq!(p_value_text(PValue::from_ln(1.09f64.ln() - 518.0 * std::f64::consts::LN_10), 7), "1.09e-518");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 4000, ..Default::default() })]
+
+        #[test]
+        fn the_text_reads_back_to_its_digits(value in prop_oneof![prop::num::f64::NORMAL, -1e6..1e6, -1e-3..1e-3]) {
+            let read: f64 = significant(value, 10).parse().unwrap();
+            prop_assert!((read / value - 1.0).abs() <= 5.001e-10);
+        }
+    }
+}

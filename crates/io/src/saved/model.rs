@@ -1,0 +1,121 @@
+//! The saved PCA model.
+
+use std::path::Path;
+
+use eigene_linalg::MatRef;
+use eigene_model::genes::{Reference, ValueKind};
+use eigene_pca::{Model, RowScaling};
+use serde::{Deserialize, Serialize};
+
+use super::{Container, VariantV1};
+use crate::error::Error;
+use crate::genotypes::Variants;
+
+const CONTAINER: Container = Container { magic: b"EIGENEPC", version: 1, what: "PCA model" };
+const KINDS: [ValueKind; 5] =
+    [ValueKind::Counts, ValueKind::Intensities, ValueKind::Log, ValueKind::Proportions, ValueKind::Plain];
+
+/// All that is needed to place new samples. It names no sample.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SavedModel {
+    /// The loadings and scalings.
+    pub model: Model,
+    /// What their rows are.
+    pub features: Features,
+    /// Each PC's share of the variance.
+    pub variance_explained: Vec<f64>,
+}
+
+/// The rows of a model.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Features {
+    /// Variants.
+    Variants(Variants),
+    /// Rows of a matrix.
+    Rows {
+        /// Their IDs.
+        ids: Vec<String>,
+        /// What new values must be, so that they get the same transformation.
+        kind: ValueKind,
+        /// For counts, what new samples are normalised against.
+        reference: Option<Reference>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct ModelV1 {
+    features: FeaturesV1,
+    scalings: Vec<[f64; 2]>,
+    /// One PC after another.
+    loadings: Vec<f64>,
+    shrinkage: Vec<f64>,
+    variance_explained: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum FeaturesV1 {
+    Variants(Vec<VariantV1>),
+    Rows { ids: Vec<String>, kind: String, reference: Option<(Vec<f64>, f64)> },
+}
+
+impl SavedModel {
+    /// Its name in the folder of a PCA.
+    pub const FILE: &str = "model.eigene";
+
+    /// The contents of its file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        CONTAINER.seal(&ModelV1 {
+            features: match &self.features {
+                Features::Variants(variants) => FeaturesV1::Variants(VariantV1::all(variants)),
+                Features::Rows { ids, kind, reference } => FeaturesV1::Rows {
+                    ids: ids.clone(),
+                    kind: kind.name().into(),
+                    reference: reference.clone().map(|own| (own.counts, own.divisor)),
+                },
+            },
+            scalings: self.model.scalings.iter().map(|scaling| [scaling.centre, scaling.factor]).collect(),
+            loadings: self.model.loadings.col_iter().flat_map(|column| column.iter().copied()).collect(),
+            shrinkage: self.model.shrinkage.clone(),
+            variance_explained: self.variance_explained.clone(),
+        })
+    }
+
+    /// The file that `path` names: itself, or the one in a PCA's folder.
+    pub fn file_in(path: &Path) -> std::path::PathBuf {
+        if path.is_dir() { path.join(Self::FILE) } else { path.into() }
+    }
+
+    /// Reads the file, or the one in a PCA's folder.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let path = &Self::file_in(path);
+        let ModelV1 { features, scalings, loadings, shrinkage, variance_explained } = CONTAINER.open(path)?;
+        let (rows, features) = match features {
+            FeaturesV1::Variants(variants) => (variants.len(), Features::Variants(VariantV1::table(&variants))),
+            FeaturesV1::Rows { ids, kind, reference } => {
+                let fits = |_: &ValueKind| reference.as_ref().is_none_or(|(counts, _)| counts.len() == ids.len());
+                let kind = KINDS
+                    .into_iter()
+                    .find(|known| known.name() == kind)
+                    .filter(fits)
+                    .ok_or_else(|| CONTAINER.damaged(path))?;
+                (
+                    ids.len(),
+                    Features::Rows {
+                        ids,
+                        kind,
+                        reference: reference.map(|(counts, divisor)| Reference { counts, divisor }),
+                    },
+                )
+            }
+        };
+        if scalings.len() != rows
+            || loadings.len() != rows * shrinkage.len()
+            || variance_explained.len() != shrinkage.len()
+        {
+            return Err(CONTAINER.damaged(path));
+        }
+        let loadings = MatRef::from_column_major_slice(&loadings, rows, shrinkage.len()).to_owned();
+        let scalings = scalings.into_iter().map(|[centre, factor]| RowScaling { centre, factor }).collect();
+        Ok(Self { model: Model { scalings, loadings, shrinkage }, features, variance_explained })
+    }
+}
