@@ -40,7 +40,8 @@ write_bed(visitors, "visitors")
 
 set.seed(1)
 frequency <- colMeans(dosages) / 2
-causal <- which(frequency > 0.3 & frequency < 0.6)[c(400, 1800, 3300)]
+common <- which(frequency > 0.3 & frequency < 0.6)
+causal <- common[round(length(common) * c(0.1, 0.45, 0.8))]
 age <- sample(20:70, 2504, TRUE)
 height <- 168 + c(AFR = 2, AMR = -2, EAS = -4, EUR = 3, SAS = -1)[ancestry] - 0.05 * age + dosages[, causal] %*% c(3, -2.6, 2.4) + rnorm(2504, sd = 5)
 write(data.frame(IID = ids, ancestry, age, height = round(c(height), 1))[sort(c(cohort, visitors)), ], "people.tsv")
