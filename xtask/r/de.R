@@ -39,9 +39,12 @@ for (name in c("logs", "holes")) {
   fit$stdev.unscaled[is.na(fit$stdev.unscaled)] <- 1
   contrast(name, c("--lfc", "0.3"), treat(fit, lfc = 0.3))
   contrast(name, c("--normalize", "quantile"), eBayes(lmFit(normalizeQuantiles(get(name)), design)))
-  consensus <- duplicateCorrelation(get(name), design, block = sheet$donor)$consensus
-  contrast(name, c("--block", "donor"), eBayes(lmFit(get(name), design, block = sheet$donor, correlation = consensus)), 1e-2)
 }
+# With no donor effect, limma's iterations stop short of the maximum for one gene in 25, so these have one.
+donors <- round(holes + matrix(rnorm(600 * 6), 600)[, factor(sheet$donor)] * apply(logs, 1, sd), 3)
+write_tsv(data.frame(gene = rownames(donors), donors, check.names = FALSE), "donors.tsv")
+consensus <- duplicateCorrelation(donors, design, block = sheet$donor)$consensus
+contrast("donors", c("--block", "donor"), eBayes(lmFit(donors, design, block = sheet$donor, correlation = consensus)), 1e-2)
 fit <- lmFit(logs, design)
 for (method in c("holm", "bonferroni", "BY")) contrast("logs", c("--adjust", method), eBayes(fit), adjust.method = method)
 contrast("intensities", c("--values", "intensities"), eBayes(lmFit(holes, design)))

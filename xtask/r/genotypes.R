@@ -7,7 +7,7 @@ keep <- function(from, to = from) stopifnot(file.copy(scratch(from), file.path(f
 vcf <- function(name, chromosome, ids, alt, format, fields, people) {
   header <- c("##fileformat=VCFv4.2", sprintf("##contig=<ID=%s>", unique(chromosome)), '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
     '##FORMAT=<ID=DS,Number=A,Type=Float,Description="Dosage">', paste(c("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", people), collapse = "\t"))
-  writeLines(c(header, paste(chromosome, 3e6 + 2e5 * seq_along(ids), ids, "A", alt, ".", ".", ".", format, apply(fields, 1, paste, collapse = "\t"), sep = "\t")), scratch(name))
+  writeLines(c(header, paste(chromosome, 3000000L + 200000L * seq_along(ids), ids, "A", alt, ".", ".", ".", format, apply(fields, 1, paste, collapse = "\t"), sep = "\t")), scratch(name))
 }
 
 # Three populations, ten children, rare variants, missing calls, and X, Y and MT.
@@ -42,7 +42,10 @@ plink("--bfile", scratch("cohort"), "--nonfounders", "--pca 2 meanimpute", "--ma
 vectors <- read_plink("pca.eigenvec")[c("IID", "PC1", "PC2")]
 vectors[-1] <- lapply(vectors[-1], function(v) v * sign(v[which.max(abs(v))]))
 names(vectors)[1] <- "#IID"
-add_case(c("pca", "cohort.bed", "--as-is", "-k", "2"), tables = list(pca.eigenvec = vectors, eigenvalues.tsv = data.frame(pc = 1:2, eigenvalue = scan(scratch("pca.eigenval"), quiet = TRUE))), tolerance = 1e-4)
+as_is <- c("pca", "cohort.bed", "--as-is", "-k", "2")
+add_case(as_is, tables = list(eigenvalues.tsv = data.frame(pc = 1:2, eigenvalue = scan(scratch("pca.eigenval"), quiet = TRUE))), tolerance = 1e-5)
+# The solver promises a residual of 1e-4 for a whole vector, which says nothing of the relative error of an entry near 0.
+add_case(as_is, tables = list(pca.eigenvec = vectors[abs(vectors$PC1) > 0.01 & abs(vectors$PC2) > 0.01, ]), tolerance = 1e-4)
 kin <- read_plink("pca.kin0")
 write_tsv(data.frame(sample_1 = kin$IID2, sample_2 = kin$IID1, kinship = kin$KINSHIP)[order(kin$IID2, kin$IID1), ], "kinship.tsv")
 
@@ -83,12 +86,12 @@ phased <- ifelse(calls == 1, sample(c("0|1", "1|0", "0/1"), length(calls), TRUE)
 vcf("dosages.vcf", 1, paste0("v", 1:60), "G", "GT:DS", matrix(ifelse(is.na(calls), "./.:.", paste0(phased, ":", dosages)), 60), people)
 plink("--vcf", scratch("dosages.vcf"), "dosage=DS --make-pgen --out", scratch("dosages"))
 for (ending in c("pgen", "pvar", "psam")) keep(paste0("dosages.", ending))
-for (format in c("bgen-1.2 ref-first id-paste=iid", "bgen-1.3 ref-first id-paste=iid bits=13", "vcf bgz vcf-dosage=DS", "bcf vcf-dosage=DS")) {
+for (format in c("bgen-1.2 ref-first id-paste=iid", "bgen-1.3 ref-first id-paste=iid bits=13", "vcf bgz vcf-dosage=DS")) {
   plink("--pfile", scratch("dosages"), "--export", format, "--out", scratch(sub(" .*", "", format)))
 }
 keep("bgen-1.2.bgen", "dosages-zlib.bgen"); keep("bgen-1.3.bgen", "dosages-zstd.bgen")
 undated <- function(from, to, type) stopifnot(system(sprintf("bcftools view --no-version %s | grep -v '^##fileDate' | bcftools view --no-version -O%s -o %s", scratch(from), type, file.path(folder, to))) == 0)
-undated("vcf.vcf.gz", "dosages.vcf.gz", "z"); undated("bcf.bcf", "dosages.bcf", "b")
+undated("vcf.vcf.gz", "dosages.vcf.gz", "z"); undated("vcf.vcf.gz", "dosages.bcf", "b")
 tables <- from_plink(c("--pfile", scratch("dosages")), 1)
 add_case(scan_command("dosages.pgen"), tables = tables, tolerance = 2e-5)
 # The other formats round each dosage again.

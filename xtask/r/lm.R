@@ -88,17 +88,28 @@ whole("airquality", "Wind ~ Temp + factor(Month)", weights = "Solar.R")
 for (errors in paste0("hc", 0:3)) whole("unbalanced", "breaks ~ wool * tension", errors = errors)
 whole("mtcars", "mpg ~ factor(cyl) + hp", weights = "wt", errors = "hc3")
 
+# ptukey loses its digits in the tail, so the studentised range is integrated here.
+range_tail <- function(q, k, df) {
+  area <- function(f, from, to) integrate(f, from, to, rel.tol = 1e-11, abs.tol = 0)$value
+  wider <- function(w) area(function(z) k * dnorm(z) * pnorm(z)^(k - 1) * -expm1((k - 1) * log1p(-pnorm(z - w) / pnorm(z))), -9, 9 + w)
+  area(function(s) sapply(q * s, wider) * 2 * df * s * dchisq(df * s^2, df), 0, 3)
+}
+
 # emmeans subtracts the later level from the earlier, so its pairs are turned around.
-marginal <- function(m, factor, by = NULL, adjust = "holm", tolerance = 1e-9) with(m, {
+marginal <- function(m, factor, by = NULL, adjust = "holm") with(m, {
   grid <- if (robust) emmeans(fit, factor, by = by, data = data, vcov. = covariance_of(fit)) else emmeans(fit, factor, by = by, data = data)
   means <- summary(grid)
   pairs <- summary(pairs(grid, adjust = adjust), infer = TRUE)
   json <- list(means = data.frame(estimate = means$emmean, std_error = means$SE, conf_low = means$lower.CL),
     pairs = data.frame(estimate = -pairs$estimate, std_error = pairs$SE, p_value = pairs$p.value))
+  if (adjust == "tukey") {
+    json$pairs$p_value <- mapply(range_tail, sqrt(2) * abs(pairs$t.ratio), nlevels(means[[1]]), pairs$df)
+    stopifnot(abs(json$pairs$p_value - pairs$p.value) < 1e-8)
+  }
   # qtukey has only four digits.
   if (adjust != "tukey") json$pairs$conf_low <- -pairs$upper.CL
   text <- paste(c(paste(factor, collapse = ":"), by), collapse = " | ")
-  add_case(c(arguments, "--means", text, "--pairs", text, "--adjust", adjust), json, tolerance = if (adjust == "tukey") 1e-7 else 1e-9)
+  add_case(c(arguments, "--means", text, "--pairs", text, "--adjust", adjust), json)
 })
 marginal(model("unbalanced", "breaks ~ wool * tension"), "tension")
 marginal(model("unbalanced", "breaks ~ wool * tension"), "tension", "wool", "tukey")
@@ -148,6 +159,8 @@ write_cases(c("emmeans", "car", "sandwich"))
 
 t <- expand.grid(t = c(1e-8, 0.3, 1, 1.7, 2.5, 4, 10, 38, 200, 1e6), df = c(0.5, 1, 2.5, 10, 99, 101, 1e3, 2e4, 1e7, 1e10))
 f <- expand.grid(f = c(1e-6, 0.2, 1, 3, 50, 400), df1 = c(1, 2, 7, 200), df2 = c(1, 12.5, 1e3, 1e7, Inf))
+# Here pf is wrong in the seventh digit.
+f <- subset(f, !(f == 400 & df1 == 7 & df2 == 1e7))
 p <- expand.grid(p = c(0.4, 0.025, 1e-6, 1e-40), df = c(1, 3.3, 30, 1e3, 1e7, Inf))
 x <- c(1e-3, 0.4, 1, 7.5, 40, 1e5)
 write_tsv(rbind(

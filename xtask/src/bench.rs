@@ -82,17 +82,32 @@ impl Arguments {
         if !self.quick && self.filters.is_empty() {
             cargo(&["bench", "--package", "eigene-linalg", "--bench", "kernels"])?;
         }
-        let work = self.work.clone().unwrap_or_else(|| root().join("target/bench")).join(if self.quick { "quick" } else { "full" });
+        let work = self.work.clone().unwrap_or_else(|| root().join("target/bench")).join(if self.quick {
+            "quick"
+        } else {
+            "full"
+        });
         fs::create_dir_all(&work)?;
-        let versions: Vec<(Program, Option<String>)> = Program::PEERS.map(|program| (program, self.version(program))).to_vec();
+        let versions: Vec<(Program, Option<String>)> =
+            Program::PEERS.map(|program| (program, self.version(program))).to_vec();
         for (program, version) in &versions {
             println!("{}: {}", program.name(), version.as_deref().unwrap_or("not found, so its rows have no ratio"));
         }
         let is_found = |program: Program| versions.iter().any(|(own, version)| *own == program && version.is_some());
-        println!("\n| Job | eigene, s | Peak, GB | Peer | Peer, s | Ratio | Range | Target |\n|---|--:|--:|---|--:|--:|---|--:|");
-        for job in jobs::all().iter().filter(|job| self.filters.is_empty() || self.filters.iter().any(|word| job.name.contains(word))) {
-            job.input.generate(&work, if self.quick { 50 } else { 1 }, is_found(Program::Plink).then_some(&self.plink2))?;
-            let row = self.time(job, &work, is_found(job.peer)).with_context(|| format!("in the job `{}`", job.name))?;
+        println!(
+            "\n| Job | eigene, s | Peak, GB | Peer | Peer, s | Ratio | Range | Target |\n|---|--:|--:|---|--:|--:|---|--:|"
+        );
+        for job in jobs::all()
+            .iter()
+            .filter(|job| self.filters.is_empty() || self.filters.iter().any(|word| job.name.contains(word)))
+        {
+            job.input.generate(
+                &work,
+                if self.quick { 50 } else { 1 },
+                is_found(Program::Plink).then_some(&self.plink2),
+            )?;
+            let row =
+                self.time(job, &work, is_found(job.peer)).with_context(|| format!("in the job `{}`", job.name))?;
             println!("{row}");
             if self.write {
                 write_row(job, &row)?;
@@ -113,28 +128,38 @@ impl Arguments {
         });
         // These two pin OpenBLAS to older kernels, which would flatter us.
         command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
-        command.envs(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"].map(|name| (name, self.threads.to_string())));
+        command.envs(
+            ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"]
+                .map(|name| (name, self.threads.to_string())),
+        );
         command
     }
 
     fn version(&self, program: Program) -> Option<String> {
         let output = self.command(program).args(program.version_arguments()).output().ok()?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
-        text.lines().find(|line| line.contains(|c: char| c.is_ascii_digit())).map(|line| line.split("  ").next().unwrap_or(line).into())
+        text.lines()
+            .find(|line| line.contains(|c: char| c.is_ascii_digit()))
+            .map(|line| line.split("  ").next().unwrap_or(line).into())
     }
 
     fn measure(&self, program: Program, commands: &[String], work: &Path) -> Result<Cost> {
         let mut cost = Cost::default();
         for line in commands {
             // Words are split at spaces, and `␣` is a space within one.
-            let line = line.replace("{threads}", &self.threads.to_string()).replace("{scripts}", &root().join("xtask/peers").to_string_lossy().replace(' ', "␣"));
+            let line = line
+                .replace("{threads}", &self.threads.to_string())
+                .replace("{scripts}", &root().join("xtask/peers").to_string_lossy().replace(' ', "␣"));
             let (mut command, log) = (self.command(program), work.join(format!("{}.log", program.name())));
             command.args(line.split(' ').map(|word| word.replace('␣', " "))).current_dir(work).stdin(Stdio::null());
             command.stdout(File::create(work.join(format!("{}.out", program.name())))?).stderr(File::create(&log)?);
             let start = Instant::now();
             let used = command.spawn()?.wait4()?;
             ensure!(used.status.success(), "{command:?} failed:\n{}", fs::read_to_string(log)?);
-            cost = Cost { seconds: cost.seconds + start.elapsed().as_secs_f64(), bytes: cost.bytes.max(used.rusage.maxrss) };
+            cost = Cost {
+                seconds: cost.seconds + start.elapsed().as_secs_f64(),
+                bytes: cost.bytes.max(used.rusage.maxrss),
+            };
         }
         Ok(cost)
     }
@@ -148,15 +173,28 @@ impl Arguments {
         self.measure(Program::Eigene, &ours, work)?;
         let mut rounds = Vec::new();
         for _ in 0..if self.quick { 1 } else { self.rounds.max(1) } {
-            rounds.push((self.measure(Program::Eigene, &ours, work)?, has_peer.then(|| self.measure(job.peer, &job.theirs, work)).transpose()?));
+            rounds.push((
+                self.measure(Program::Eigene, &ours, work)?,
+                has_peer.then(|| self.measure(job.peer, &job.theirs, work)).transpose()?,
+            ));
         }
         let peak = rounds.iter().map(|(ours, _)| ours.bytes).max().unwrap_or(0) as f64 / 1e9;
-        let mut row = format!("| {} | {:.3} | {peak:.2} | {} |", job.name, median(rounds.iter().map(|(ours, _)| ours.seconds))[1], job.peer.name());
+        let mut row = format!(
+            "| {} | {:.3} | {peak:.2} | {} |",
+            job.name,
+            median(rounds.iter().map(|(ours, _)| ours.seconds))[1],
+            job.peer.name()
+        );
         if has_peer {
             job.agreement.check(work)?;
-            let [least, ratio, most] = median(rounds.iter().filter_map(|(ours, theirs)| Some(theirs.as_ref()?.seconds / ours.seconds)));
+            let [least, ratio, most] =
+                median(rounds.iter().filter_map(|(ours, theirs)| Some(theirs.as_ref()?.seconds / ours.seconds)));
             let range = if rounds.len() > 1 { format!("{least:.1} to {most:.1}") } else { "one round".into() };
-            write!(row, " {:.2} | **{ratio:.1}×** | {range} |", median(rounds.iter().filter_map(|(_, theirs)| Some(theirs.as_ref()?.seconds)))[1])?;
+            write!(
+                row,
+                " {:.2} | **{ratio:.1}×** | {range} |",
+                median(rounds.iter().filter_map(|(_, theirs)| Some(theirs.as_ref()?.seconds)))[1]
+            )?;
         } else {
             row.push_str(" | | |");
         }
@@ -170,9 +208,14 @@ fn write_row(job: &Job, row: &str) -> Result<()> {
     let page = fs::read_to_string(&path)?;
     let (before, rest) = page.split_once(BEGIN).context("the page has no table")?;
     let (table, after) = rest.split_once(END).context("the table has no end")?;
-    let old = |own: &Job| table.lines().find(|line| line.starts_with(&format!("| {} |", own.name)) && line.contains(&format!("| {} |", own.peer.name())));
+    let old = |own: &Job| {
+        table.lines().find(|line| {
+            line.starts_with(&format!("| {} |", own.name)) && line.contains(&format!("| {} |", own.peer.name()))
+        })
+    };
     let jobs = jobs::all();
-    let rows = jobs.iter().filter_map(|own| if (&own.name, own.peer) == (&job.name, job.peer) { Some(row) } else { old(own) });
+    let rows =
+        jobs.iter().filter_map(|own| if (&own.name, own.peer) == (&job.name, job.peer) { Some(row) } else { old(own) });
     let table: String = table.lines().take(2).chain(rows).flat_map(|line| [line, "\n"]).collect();
     Ok(fs::write(path, [before, BEGIN, &table, END, after].concat())?)
 }

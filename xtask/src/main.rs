@@ -31,7 +31,8 @@ fn root() -> &'static Path {
 
 /// Runs a command to its end, and fails if it does.
 fn run(command: &mut Command) -> Result<()> {
-    let status = command.status().with_context(|| format!("cannot run {:?}; is it installed?", command.get_program()))?;
+    let status =
+        command.status().with_context(|| format!("cannot run {:?}; is it installed?", command.get_program()))?;
     ensure!(status.success(), "{command:?} ended with {status}");
     Ok(())
 }

@@ -24,8 +24,15 @@ pub enum Agreement {
 impl Values {
     fn read(self, work: &Path) -> Result<Vec<(String, f64)>> {
         let text = fs::read_to_string(work.join(self.0)).with_context(|| format!("cannot read {}", self.0))?;
-        let rows = text.lines().map(|line| line.split([' ', '\t', ',']).filter(|cell| !cell.is_empty()).map(|cell| cell.trim_matches('"')).collect::<Vec<_>>());
-        let rows = rows.filter_map(|cells| Some((self.1.and_then(|key| cells.get(key)).map(|&key| key.to_owned()), cells.get(self.2)?.parse().ok()?)));
+        let rows = text.lines().map(|line| {
+            line.split([' ', '\t', ','])
+                .filter(|cell| !cell.is_empty())
+                .map(|cell| cell.trim_matches('"'))
+                .collect::<Vec<_>>()
+        });
+        let rows = rows.filter_map(|cells| {
+            Some((self.1.and_then(|key| cells.get(key)).map(|&key| key.to_owned()), cells.get(self.2)?.parse().ok()?))
+        });
         Ok(rows.enumerate().map(|(row, (key, value))| (key.unwrap_or_else(|| row.to_string()), value)).collect())
     }
 }
@@ -33,17 +40,29 @@ impl Values {
 impl Agreement {
     pub fn check(self, work: &Path) -> Result<()> {
         let (ours, theirs, tolerance) = match self {
-            Self::Numbers(ours, theirs, tolerance) | Self::Ratios(ours, theirs, tolerance) => (ours.read(work)?, theirs.read(work)?, tolerance),
+            Self::Numbers(ours, theirs, tolerance) | Self::Ratios(ours, theirs, tolerance) => {
+                (ours.read(work)?, theirs.read(work)?, tolerance)
+            }
             Self::Lines(ours, theirs, share) => {
-                let [ours, theirs] = [ours, theirs].map(|name| fs::read_to_string(work.join(name)).map_or(f64::NAN, |text| text.lines().count() as f64));
+                let [ours, theirs] = [ours, theirs].map(|name| {
+                    fs::read_to_string(work.join(name)).map_or(f64::NAN, |text| text.lines().count() as f64)
+                });
                 ensure!((ours / theirs - 1.0).abs() <= share, "we kept {ours} and the peer {theirs}");
                 return Ok(());
             }
         };
         ensure!(!ours.is_empty() && !theirs.is_empty(), "an output holds no numbers");
         let scale = if let Self::Ratios(..) = self { ours[0].1 / theirs[0].1 } else { 1.0 };
-        let (typical, ours) = (ours.iter().map(|(_, value)| value.abs()).sum::<f64>() / ours.len() as f64, ours.into_iter().collect::<HashMap<_, _>>());
-        let agreeing = theirs.iter().filter(|(key, value)| ours.get(key).is_some_and(|own| (own - scale * value).abs() <= tolerance * typical.max(own.abs()))).count();
+        let (typical, ours) = (
+            ours.iter().map(|(_, value)| value.abs()).sum::<f64>() / ours.len() as f64,
+            ours.into_iter().collect::<HashMap<_, _>>(),
+        );
+        let agreeing = theirs
+            .iter()
+            .filter(|(key, value)| {
+                ours.get(key).is_some_and(|own| (own - scale * value).abs() <= tolerance * typical.max(own.abs()))
+            })
+            .count();
         ensure!(agreeing as f64 >= 0.99 * theirs.len() as f64, "only {agreeing} of {} answers agree", theirs.len());
         Ok(())
     }

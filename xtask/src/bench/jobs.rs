@@ -29,8 +29,14 @@ impl Program {
 
     pub fn version_arguments(self) -> &'static [&'static str] {
         match self {
-            Self::R => &["-e", "v <- function(p) paste(p, packageVersion(p)); cat(R.version.string, v('limma'), v('edgeR'), v('data.table'), sep = ', ')"],
-            Self::Python => &["-c", "import pyarrow, sklearn; print('scikit-learn', sklearn.__version__, 'pyarrow', pyarrow.__version__)"],
+            Self::R => &[
+                "-e",
+                "v <- function(p) paste(p, packageVersion(p)); cat(R.version.string, v('limma'), v('edgeR'), v('data.table'), sep = ', ')",
+            ],
+            Self::Python => &[
+                "-c",
+                "import pyarrow, sklearn; print('scikit-learn', sklearn.__version__, 'pyarrow', pyarrow.__version__)",
+            ],
             Self::PcaOne => &["--help"],
             _ => &["--version"],
         }
@@ -49,46 +55,95 @@ pub struct Job {
     pub target: u32,
 }
 
-const LARGE: Cohort = Cohort { name: "large", samples: 20_000, variants: 100_000, missing: 0.01, rare: false, traits: 20 };
+const LARGE: Cohort =
+    Cohort { name: "large", samples: 20_000, variants: 100_000, missing: 0.01, rare: false, traits: 20 };
 const SMALL: Cohort = Cohort { name: "small", samples: 2500, ..LARGE };
 const COMPLETE: Cohort = Cohort { name: "complete", missing: 0.0, ..LARGE };
 const SHORT: Cohort = Cohort { name: "short", variants: 9091, ..LARGE };
 const PLINK: &str = "--threads {threads} --out peer";
-const EIGENVALUES: Agreement = Agreement::Numbers(Values("ours/pca.eigenval", None, 0), Values("peer.eigenval", None, 0), 1e-3);
+const EIGENVALUES: Agreement =
+    Agreement::Numbers(Values("ours/pca.eigenval", None, 0), Values("peer.eigenval", None, 0), 1e-3);
 
 fn pca(name: &str, cohort: Cohort, [ours, theirs]: [&str; 2], target: u32) -> Job {
     let (stem, agreement) = (cohort.name, EIGENVALUES);
-    let (ours, theirs) = (format!("pca {stem}.bed --out ours {ours}"), vec![format!("--bfile {stem} {theirs} {PLINK}")]);
-    Job { name: format!("pca --as-is, {name}"), input: Input::Cohort(cohort), ours, peer: Program::Plink, theirs, agreement, target }
+    let (ours, theirs) =
+        (format!("pca {stem}.bed --out ours {ours}"), vec![format!("--bfile {stem} {theirs} {PLINK}")]);
+    Job {
+        name: format!("pca --as-is, {name}"),
+        input: Input::Cohort(cohort),
+        ours,
+        peer: Program::Plink,
+        theirs,
+        agreement,
+        target,
+    }
 }
 
 fn scan(name: &str, cohort: Cohort, traits: usize, covariates: usize, target: u32) -> Job {
-    let list = |letter: &str, count: usize, joint: &str| (1..=count).map(|i| format!("{letter}{i}")).collect::<Vec<_>>().join(joint);
+    let list = |letter: &str, count: usize, joint: &str| {
+        (1..=count).map(|i| format!("{letter}{i}")).collect::<Vec<_>>().join(joint)
+    };
     let (stem, responses) = (cohort.name, if traits == 0 { "ill".into() } else { list("y", traits, ",") });
     let agreement = match traits {
-        0 => Agreement::Numbers(Values("ours/ill.tsv", Some(8), 4), Values("peer.ill.glm.logistic.hybrid", Some(2), 3), 1e-2),
+        0 => Agreement::Numbers(
+            Values("ours/ill.tsv", Some(8), 4),
+            Values("peer.ill.glm.logistic.hybrid", Some(2), 3),
+            1e-2,
+        ),
         _ => Agreement::Numbers(Values("ours/y1.tsv", Some(8), 4), Values("peer.y1.glm.linear", Some(2), 3), 1e-3),
     };
     // Columns are named so that β is the peer's fourth. It then writes less than we do.
-    let glm = format!("--pheno {stem}.tsv --pheno-name {responses} --covar-name {} --glm omit-ref hide-covar cols=chrom,pos,beta,se,p {PLINK}", list("c", covariates, ","));
-    let ours = format!("gwas {stem}.bed cbind({responses})~{} --samples {stem}.tsv --pcs 0 --out ours", list("c", covariates, "+"));
-    Job { name: format!("gwas, {name}"), input: Input::Cohort(cohort), ours, peer: Program::Plink, theirs: vec![format!("--bfile {stem} {glm}")], agreement, target }
+    let glm = format!(
+        "--pheno {stem}.tsv --pheno-name {responses} --covar-name {} --glm omit-ref hide-covar cols=chrom,pos,beta,se,p {PLINK}",
+        list("c", covariates, ",")
+    );
+    let ours = format!(
+        "gwas {stem}.bed cbind({responses})~{} --samples {stem}.tsv --pcs 0 --out ours",
+        list("c", covariates, "+")
+    );
+    Job {
+        name: format!("gwas, {name}"),
+        input: Input::Cohort(cohort),
+        ours,
+        peer: Program::Plink,
+        theirs: vec![format!("--bfile {stem} {glm}")],
+        agreement,
+        target,
+    }
 }
 
 fn de(name: &str, input: Input, peer: Program, target: u32) -> Job {
     let Input::Matrix { name: stem, counts, .. } = input else { unreachable!("de is given a matrix") };
     let theirs = match peer {
-        Program::LimmaRust => format!("--exprs {stem}.tsv --design {stem}.design --delimiter tab --coef groupb --out peer.csv"),
+        Program::LimmaRust => {
+            format!("--exprs {stem}.tsv --design {stem}.design --delimiter tab --coef groupb --out peer.csv")
+        }
         _ => format!("{{scripts}}/de.R {stem} {}", if counts { "counts" } else { "log" }),
     };
     let agreement = Agreement::Numbers(Values("ours/b_vs_a.tsv", Some(0), 5), Values("peer.csv", Some(0), 3), 1e-4);
-    Job { name: format!("de, {name}"), input, ours: format!("de {stem}.tsv ~batch+group --samples {stem}.sheet --out ours"), peer, theirs: vec![theirs], agreement, target }
+    Job {
+        name: format!("de, {name}"),
+        input,
+        ours: format!("de {stem}.tsv ~batch+group --samples {stem}.sheet --out ours"),
+        peer,
+        theirs: vec![theirs],
+        agreement,
+        target,
+    }
 }
 
 fn lm(name: &str, input: Input, target: u32) -> Job {
     let Input::Table { name: stem, .. } = input else { unreachable!("lm is given a table") };
     let agreement = Agreement::Numbers(Values("eigene.out", Some(0), 1), Values("peer.csv", Some(0), 1), 1e-3);
-    Job { name: format!("lm, {name}"), input, ours: format!("lm {stem}.csv y~."), peer: Program::R, theirs: vec![format!("{{scripts}}/lm.R {stem}.csv")], agreement, target }
+    Job {
+        name: format!("lm, {name}"),
+        input,
+        ours: format!("lm {stem}.csv y~."),
+        peer: Program::R,
+        theirs: vec![format!("{{scripts}}/lm.R {stem}.csv")],
+        agreement,
+        target,
+    }
 }
 
 const fn matrix(name: &'static str, genes: usize, samples: usize, counts: bool) -> Input {
@@ -119,48 +174,122 @@ pub fn all() -> Vec<Job> {
     let (few_logs, few_counts) = (matrix("few_logs", 20_000, 24, false), matrix("few_counts", 20_000, 24, true));
     let named = |name: &str, job: Job| Job { name: name.into(), ..job };
     vec![
-        Job { peer: Program::PcaOne, theirs: pcaone, agreement: Agreement::Ratios(Values("ours/pca.eigenval", None, 0), Values("peer.eigvals", None, 0), 1e-2), ..pca("20,000 × 100,000", LARGE, approximate, 15) },
+        Job {
+            peer: Program::PcaOne,
+            theirs: pcaone,
+            agreement: Agreement::Ratios(Values("ours/pca.eigenval", None, 0), Values("peer.eigvals", None, 0), 1e-2),
+            ..pca("20,000 × 100,000", LARGE, approximate, 15)
+        },
         pca("20,000 × 100,000", LARGE, approximate, 15),
         pca("2,500 × 100,000", SMALL, exact, 10),
-        Job { agreement: Agreement::Lines("ours/relatedness.grm.id", "peer.rel.id", 0.01), ..pca("--relatedness, 2,500 × 100,000", SMALL, ["--as-is --relatedness", "--make-rel meanimpute bin4"], 2) },
-        Job { name: "pca, default steps, 2,500 × 100,000".into(), theirs: steps.map(String::from).to_vec(), agreement: Agreement::Ratios(Values("ours/pca.eigenval", None, 0), Values("peer.eigenval", None, 0), 0.15), ..pca("", SMALL, ["-k 10", ""], 8) },
-        Job { name: "pruning, 20,000 × 100,000".into(), agreement: Agreement::Lines("ours/variants.tsv", "peer.prune.in", 0.2), ..pca("", LARGE, ["--as-is --prune-only", "--indep-pairwise 500kb 0.2"], 2) },
+        Job {
+            agreement: Agreement::Lines("ours/relatedness.grm.id", "peer.rel.id", 0.01),
+            ..pca("--relatedness, 2,500 × 100,000", SMALL, ["--as-is --relatedness", "--make-rel meanimpute bin4"], 2)
+        },
+        Job {
+            name: "pca, default steps, 2,500 × 100,000".into(),
+            theirs: steps.map(String::from).to_vec(),
+            agreement: Agreement::Ratios(Values("ours/pca.eigenval", None, 0), Values("peer.eigenval", None, 0), 0.15),
+            ..pca("", SMALL, ["-k 10", ""], 8)
+        },
+        Job {
+            name: "pruning, 20,000 × 100,000".into(),
+            agreement: Agreement::Lines("ours/variants.tsv", "peer.prune.in", 0.2),
+            ..pca("", LARGE, ["--as-is --prune-only", "--indep-pairwise 500kb 0.2"], 2)
+        },
         scan("1 trait, 1% missing, 20,000 × 100,000", LARGE, 1, 11, 20),
         scan("1 trait, none missing", COMPLETE, 1, 11, 5),
         scan("20 traits, 1% missing", LARGE, 20, 11, 15),
         scan("20 traits, none missing", COMPLETE, 20, 11, 3),
         scan("case/control, 20,000 × 9,091", SHORT, 0, 11, 5),
-        Job { input: Input::Exported(SMALL, "vcf bgz"), ..pca("from .vcf.gz, 2,500 × 100,000", SMALL, exact, 4).with([".bed", ".vcf.gz"], ["--bfile small", "--vcf small.vcf.gz"]) },
-        Job { input: Input::Dosages(dosages, None), ..scan("PGEN dosages, 20,000 × 20,000", dosages, 1, 11, 2).with([".bed", ".pgen --min-quality 0"], ["--bfile", "--pfile"]) },
+        Job {
+            input: Input::Exported(SMALL, "vcf bgz"),
+            ..pca("from .vcf.gz, 2,500 × 100,000", SMALL, exact, 4)
+                .with([".bed", ".vcf.gz"], ["--bfile small", "--vcf small.vcf.gz"])
+        },
+        Job {
+            input: Input::Dosages(dosages, None),
+            ..scan("PGEN dosages, 20,000 × 20,000", dosages, 1, 11, 2)
+                .with([".bed", ".pgen --min-quality 0"], ["--bfile", "--pfile"])
+        },
         Job {
             input: Input::Dosages(dosages, Some("bgen-1.3 bits=8 ref-first")),
-            ..scan("BGEN dosages, 20,000 × 20,000", dosages, 1, 11, 2).with([".bed", ".bgen --min-quality 0"], ["--bfile dosages", "--bgen dosages.bgen ref-first --sample dosages.sample"])
+            ..scan("BGEN dosages, 20,000 × 20,000", dosages, 1, 11, 2).with(
+                [".bed", ".bgen --min-quality 0"],
+                ["--bfile dosages", "--bgen dosages.bgen ref-first --sample dosages.sample"],
+            )
         },
         de("counts, 20,000 × 1,000", matrix("counts", 20_000, 1000, true), Program::R, 10),
         de("counts, 20,000 × 24", few_counts, Program::R, 10),
         de("log values, 20,000 × 1,000", logs, Program::LimmaRust, 2),
         de("log values, 20,000 × 1,000", logs, Program::R, 4),
         de("log values, 20,000 × 24", few_logs, Program::LimmaRust, 2),
-        Job { name: "pca, matrix, 20,000 × 1,000".into(), ours: "pca logs.tsv --out ours".into(), theirs: vec!["{scripts}/pca.py logs.tsv".into()], agreement: Agreement::Numbers(Values("ours/pca.eigenval", None, 0), Values("peer.eigenval", None, 0), 0.01), ..de("", logs, Program::Python, 4) },
+        Job {
+            name: "pca, matrix, 20,000 × 1,000".into(),
+            ours: "pca logs.tsv --out ours".into(),
+            theirs: vec!["{scripts}/pca.py logs.tsv".into()],
+            agreement: Agreement::Numbers(Values("ours/pca.eigenval", None, 0), Values("peer.eigenval", None, 0), 0.01),
+            ..de("", logs, Program::Python, 4)
+        },
         lm("2,000,000 rows, 45 columns", Input::Table { name: "tall", rows: 2_000_000, levels: [20, 12, 10] }, 5),
         lm("24 rows", Input::Table { name: "tiny", rows: 24, levels: [2, 3, 2] }, 15),
-        named("also: pca, rare variants, 2,500 × 100,000", pca("", Cohort { name: "rare", rare: true, ..SMALL }, ["--as-is", "--mac 1 --pca 10 meanimpute"], 2)),
+        named(
+            "also: pca, rare variants, 2,500 × 100,000",
+            pca("", Cohort { name: "rare", rare: true, ..SMALL }, ["--as-is", "--mac 1 --pca 10 meanimpute"], 2),
+        ),
         named("also: pca, 10% missing", pca("", Cohort { name: "sparse", missing: 0.1, ..SMALL }, exact, 2)),
         named("also: pca, 30% missing", pca("", Cohort { name: "sparser", missing: 0.3, ..SMALL }, exact, 2)),
         named("also: pca, 40 PCs", pca("", SMALL, ["--as-is -k 40", "--pca 40 meanimpute"], 2)),
-        named("also: pca, --keep on half", pca("", SMALL, ["--as-is --keep small.half", "--keep small.half --pca 10 meanimpute"], 2)),
-        named("also: pca, 200 × 2,000,000", pca("", Cohort { name: "deep", samples: 200, variants: 2_000_000, ..SMALL }, ["--as-is", "--mac 1 --pca 10 meanimpute"], 2)),
-        named("also: pca, 200,000 × 5,000", pca("", Cohort { name: "broad", samples: 200_000, variants: 5000, ..SMALL }, approximate, 2)),
+        named(
+            "also: pca, --keep on half",
+            pca("", SMALL, ["--as-is --keep small.half", "--keep small.half --pca 10 meanimpute"], 2),
+        ),
+        named(
+            "also: pca, 200 × 2,000,000",
+            pca(
+                "",
+                Cohort { name: "deep", samples: 200, variants: 2_000_000, ..SMALL },
+                ["--as-is", "--mac 1 --pca 10 meanimpute"],
+                2,
+            ),
+        ),
+        named(
+            "also: pca, 200,000 × 5,000",
+            pca("", Cohort { name: "broad", samples: 200_000, variants: 5000, ..SMALL }, approximate, 2),
+        ),
         named("also: gwas, 40 covariates, 20,000 × 9,091", scan("", SHORT, 1, 40, 2)),
-        named("also: gwas, 30% missing, 2,500 × 100,000", scan("", Cohort { name: "sparser", missing: 0.3, ..SMALL }, 1, 11, 2)),
-        named("also: gwas, case/control, rare variants, 2,500 × 20,000", scan("", Cohort { name: "rarer", rare: true, variants: 20_000, ..SMALL }, 0, 11, 2)),
-        named("also: gwas, 1,000 traits with their own missing values, 2,500 × 1,000", scan("", Cohort { name: "traits", variants: 1000, traits: 1000, ..SMALL }, 1000, 11, 2)),
-        named("also: lm, a factor of 200 levels, 200,000 rows", lm("", Input::Table { name: "levels", rows: 200_000, levels: [200, 3, 2] }, 2)),
+        named(
+            "also: gwas, 30% missing, 2,500 × 100,000",
+            scan("", Cohort { name: "sparser", missing: 0.3, ..SMALL }, 1, 11, 2),
+        ),
+        named(
+            "also: gwas, case/control, rare variants, 2,500 × 20,000",
+            scan("", Cohort { name: "rarer", rare: true, variants: 20_000, ..SMALL }, 0, 11, 2),
+        ),
+        named(
+            "also: gwas, 1,000 traits with their own missing values, 2,500 × 1,000",
+            scan("", Cohort { name: "traits", variants: 1000, traits: 1000, ..SMALL }, 1000, 11, 2),
+        ),
+        named(
+            "also: lm, a factor of 200 levels, 200,000 rows",
+            lm("", Input::Table { name: "levels", rows: 200_000, levels: [200, 3, 2] }, 2),
+        ),
         named("also: de, 850,000 × 24", de("", matrix("probes", 850_000, 24, false), Program::LimmaRust, 2)),
-        named("also: de, half missing, 8,000 × 100", de("", Input::Matrix { name: "proteins", genes: 8000, samples: 100, counts: false, missing: 0.5 }, Program::LimmaRust, 2)),
+        named(
+            "also: de, half missing, 8,000 × 100",
+            de(
+                "",
+                Input::Matrix { name: "proteins", genes: 8000, samples: 100, counts: false, missing: 0.5 },
+                Program::LimmaRust,
+                2,
+            ),
+        ),
         Job {
             agreement: Agreement::Numbers(Values("ours/b_vs_a.tsv", Some(0), 5), Values("peer.csv", Some(0), 3), 1e-2),
-            ..named("also: de, --block, 20,000 × 24", de("", few_logs, Program::R, 2).with(["--out", "--block donor --out"], [" log", " block"]))
+            ..named(
+                "also: de, --block, 20,000 × 24",
+                de("", few_logs, Program::R, 2).with(["--out", "--block donor --out"], [" log", " block"]),
+            )
         },
     ]
 }

@@ -13,7 +13,7 @@ macro_rules! packed {
 }
 
 const DATA: [(&str, &[u8]); 10] = packed!(
-    "kpna2.tsv",
+    "genes.tsv",
     "leukaemia.tsv",
     "patients.tsv",
     "people.tsv",
@@ -28,17 +28,17 @@ const DATA: [(&str, &[u8]); 10] = packed!(
 /// What each step shows, and its arguments. `@` stands for the demo's folder.
 const STEPS: [(&str, &[&str]); 8] = [
     (
-        "Is the gene KPNA2 higher in T-cell than in B-cell leukaemia?",
-        &["ttest", "@/data/kpna2.tsv", "log2(KPNA2) ~ lineage", "--out", "@/ttest"],
+        "Is the gene ABL1 higher in leukaemias with the BCR/ABL fusion?",
+        &["ttest", "@/data/genes.tsv", "log2(ABL1) ~ bcr_abl", "--out", "@/ttest"],
     ),
     (
         "Is that so in both sexes?",
         &[
             "lm",
-            "@/data/kpna2.tsv",
-            "log2(KPNA2) ~ lineage * sex",
+            "@/data/genes.tsv",
+            "log2(ABL1) ~ bcr_abl * sex",
             "--contrast",
-            "lineage[T] - lineage[B] | sex",
+            "bcr_abl[yes] - bcr_abl[no] | sex",
             "--anova",
             "2",
             "--out",

@@ -10,7 +10,11 @@ fn cohort() -> Scratch {
 
 /// A copy of the cohort under another name, with its `.bim` edited.
 fn with_bim(scratch: &Scratch, edit: impl Fn(usize, &mut Vec<String>)) -> &Scratch {
-    scratch.write("new.bed", scratch.bytes("cohort.bed")).write("new.fam", scratch.bytes("cohort.fam")).edit("cohort.bim", "new.bim", edit)
+    scratch.write("new.bed", scratch.bytes("cohort.bed")).write("new.fam", scratch.bytes("cohort.fam")).edit(
+        "cohort.bim",
+        "new.bim",
+        edit,
+    )
 }
 
 #[test]
@@ -20,7 +24,9 @@ fn files_that_do_not_fit_each_other_are_refused() {
     scratch.write("cohort.bed", &bed[..bed.len() - 100]).refuses("pca cohort --out out", &["cut short"]);
     scratch.write("cohort.bed", &bed);
     for (lines, part) in [(200, "cohort.fam has the wrong length"), (300, "cohort.fam has the wrong length")] {
-        scratch.write("cohort.fam", fam.lines().take(lines).map(|line| format!("{line}\n")).collect::<String>()).refuses("pca cohort --out out", &[part]);
+        scratch
+            .write("cohort.fam", fam.lines().take(lines).map(|line| format!("{line}\n")).collect::<String>())
+            .refuses("pca cohort --out out", &[part]);
     }
     scratch.write("cohort.fam", fam).refuses("pca cohort --as-is -k 301 --out out", &["only 300"]);
     assert!(!scratch.path("out").exists());
@@ -31,8 +37,15 @@ fn relatives_are_found_as_plink_finds_them_and_still_get_scores() {
     let scratch = cohort();
     scratch.run("pca cohort.bed --maf 0 --out out");
     let (found, expected) = (scratch.table("out/relatives.tsv"), scratch.table("kinship.tsv"));
-    assert_eq!((found.texts("sample_1"), found.texts("sample_2")), (expected.texts("sample_1"), expected.texts("sample_2")));
-    found.numbers("kinship").iter().zip(expected.numbers("kinship")).for_each(|(found, expected)| assert_near(*found, expected, 1e-5));
+    assert_eq!(
+        (found.texts("sample_1"), found.texts("sample_2")),
+        (expected.texts("sample_1"), expected.texts("sample_2"))
+    );
+    found
+        .numbers("kinship")
+        .iter()
+        .zip(expected.numbers("kinship"))
+        .for_each(|(found, expected)| assert_near(*found, expected, 1e-5));
     assert_eq!(scratch.table("out/roles.tsv").texts("role").iter().filter(|role| **role == "relative").count(), 10);
     assert!(scratch.table("out/scores.tsv").numbers("PC10").iter().all(|score| score.is_finite()));
 }
@@ -42,8 +55,17 @@ fn neither_threads_nor_memory_nor_instruction_set_change_the_pcs() {
     let scratch = cohort();
     scratch.run("pca cohort.bed --threads 1 --out one");
     scratch.run("pca cohort.bed --threads 5 --memory 2M --out five");
-    assert!(scratch.command(&shlex::split("pca cohort.bed -q --out portable").unwrap()).env("EIGENE_SIMD", "portable").status().unwrap().success());
-    ["five", "portable"].iter().for_each(|other| assert_eq!(scratch.read("one/scores.tsv"), scratch.read(&format!("{other}/scores.tsv"))));
+    assert!(
+        scratch
+            .command(&shlex::split("pca cohort.bed -q --out portable").unwrap())
+            .env("EIGENE_SIMD", "portable")
+            .status()
+            .unwrap()
+            .success()
+    );
+    ["five", "portable"]
+        .iter()
+        .for_each(|other| assert_eq!(scratch.read("one/scores.tsv"), scratch.read(&format!("{other}/scores.tsv"))));
 }
 
 #[test]
@@ -55,9 +77,16 @@ fn projection_survives_other_alleles_strands_and_builds() {
         scratch.run(&format!("project pcs {input} --out out"));
         scratch.table("out/scores.tsv").numbers("PC1")
     };
-    project("cohort.bed --no-correction").iter().zip(&fitted).for_each(|(found, own)| assert!((found - own).abs() < 1e-4));
+    project("cohort.bed --no-correction")
+        .iter()
+        .zip(&fitted)
+        .for_each(|(found, own)| assert!((found - own).abs() < 1e-4));
     let whole = project("cohort.bed");
-    assert_near(project(&format!("cohort.bed --keep {}", scratch.write("one", "00003\n").path("one").display()))[0], whole[2], 1e-6);
+    assert_near(
+        project(&format!("cohort.bed --keep {}", scratch.write("one", "00003\n").path("one").display()))[0],
+        whole[2],
+        1e-6,
+    );
     with_bim(&scratch, |line, cells| {
         cells[3] += "7";
         [cells[4], cells[5]] = if line % 2 == 0 { ["C", "T"] } else { ["G", "A"] }.map(String::from);
@@ -66,7 +95,8 @@ fn projection_survives_other_alleles_strands_and_builds() {
     with_bim(&scratch, |_, cells| cells.swap(4, 5));
     assert!(slope_and_correlation(&whole, &project("new.bed")).1 < -0.9);
     assert_near(slope_and_correlation(&whole, &project("cohort.bed --chr 1-2")).0, 1.0, 0.05);
-    with_bim(&scratch, |line, cells| [cells[1], cells[3]] = [".".into(), line.to_string()]).refuses("project pcs new.bed --out out", &["too few"]);
+    with_bim(&scratch, |line, cells| [cells[1], cells[3]] = [".".into(), line.to_string()])
+        .refuses("project pcs new.bed --out out", &["too few"]);
 }
 
 #[test]
@@ -86,7 +116,11 @@ fn stored_files_of_format_one_still_open() {
     let stored = shlex::try_quote(stored.to_str().unwrap()).unwrap();
     scratch.run(&format!("project {stored}/model-1.eigene cohort.bed --no-correction --out out"));
     scratch.run("pca cohort.bed --as-is --chr 1 -k 2 --out pcs");
-    assert_near(scratch.table("out/scores.tsv").number("00001", "PC1"), scratch.table("pcs/scores.tsv").number("00001", "PC1"), 1e-3);
+    assert_near(
+        scratch.table("out/scores.tsv").number("00001", "PC1"),
+        scratch.table("pcs/scores.tsv").number("00001", "PC1"),
+        1e-3,
+    );
     scratch.run(&format!("merge {stored}/shard-1 --out merged"));
     assert_eq!(scratch.table("merged/scan_leads.tsv").texts("rsid"), ["rs7"]);
 }
@@ -95,8 +129,13 @@ fn stored_files_of_format_one_still_open() {
 fn scaffolds_and_the_chromosomes_of_cattle_are_autosomes() {
     let scratch = cohort();
     for names in [["scaffold_1", "scaffold_2", "un", "7"], ["1", "2", "3", "23"], ["23", "24", "26", "29"]] {
-        let rename = |_, cells: &mut Vec<String>| [cells[0], cells[1]] = [cells[0].parse().map_or("un".into(), |code: usize| names[code - 1].into()), ".".into()];
-        assert!(with_bim(&scratch, rename).run("pca new.bed --as-is --out out").contains("301 samples and 1,430 variants."));
+        let rename = |_, cells: &mut Vec<String>| {
+            [cells[0], cells[1]] =
+                [cells[0].parse().map_or("un".into(), |code: usize| names[code - 1].into()), ".".into()]
+        };
+        assert!(
+            with_bim(&scratch, rename).run("pca new.bed --as-is --out out").contains("301 samples and 1,430 variants.")
+        );
     }
     with_bim(&scratch, |_, cells| cells[0] = cells[0].replace('X', "23").replace('Y', "24").replace("MT", "26"));
     assert!(scratch.run("pca new.bed --as-is --out out").contains("left out 30 variants on X, Y or MT"));
@@ -105,20 +144,36 @@ fn scaffolds_and_the_chromosomes_of_cattle_are_autosomes() {
 #[test]
 fn a_default_scan_drops_relatives_and_equals_one_with_saved_pcs() {
     let scratch = cohort();
-    assert!(scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --out scan").contains("left out 10 samples related"));
+    assert!(
+        scratch
+            .run("gwas cohort.bed 'height ~ age' --samples people.tsv --out scan")
+            .contains("left out 10 samples related")
+    );
     scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from scan/pca --out again");
-    let [first, second] = ["scan", "again"].map(|folder| scratch.table(&format!("{folder}/height.tsv")).number("rs7", "beta"));
+    let [first, second] =
+        ["scan", "again"].map(|folder| scratch.table(&format!("{folder}/height.tsv")).number("rs7", "beta"));
     assert_near(second, first, 1e-7);
     assert!(first > 2.0);
     scratch.refuses("gwas dosages.pgen 'height ~ 1' --samples people.tsv --out out", &["--pcs-from", "--pcs 0"]);
-    let family: String = (1..=10).flat_map(|child| [child, 302 - child]).chain(100..110).map(|person| format!("{person:05}\n")).collect();
-    scratch.write("family", family).refuses("gwas cohort.bed 'height ~ 1' --samples people.tsv --pcs-from scan/pca --pcs 1 --keep family --out out", &["mixed model", "--relatives"]);
+    let family: String = (1..=10)
+        .flat_map(|child| [child, 302 - child])
+        .chain(100..110)
+        .map(|person| format!("{person:05}\n"))
+        .collect();
+    scratch.write("family", family).refuses(
+        "gwas cohort.bed 'height ~ 1' --samples people.tsv --pcs-from scan/pca --pcs 1 --keep family --out out",
+        &["mixed model", "--relatives"],
+    );
 }
 
 #[test]
 fn traits_are_read_by_what_they_hold() {
     let scratch = cohort();
-    let with_trait = |value: fn(usize) -> String| scratch.edit("people.tsv", "t.tsv", |line, cells| *cells = vec![cells[0].clone(), if line == 0 { "t".into() } else { value(line) }]);
+    let with_trait = |value: fn(usize) -> String| {
+        scratch.edit("people.tsv", "t.tsv", |line, cells| {
+            *cells = vec![cells[0].clone(), if line == 0 { "t".into() } else { value(line) }]
+        })
+    };
     let line = "gwas cohort.bed 't ~ 1' --samples t.tsv --chr 1 --pcs 0 --out out";
     with_trait(|i| (i % 3).to_string()).refuses(line, &["0, 1 and 2", "--trait-type"]);
     assert!(scratch.run(&format!("{line} --trait-type binary")).contains("100 cases (2) and 101 controls (1)"));
@@ -131,10 +186,17 @@ fn traits_are_read_by_what_they_hold() {
 fn a_traits_results_do_not_depend_on_other_traits_or_on_scaling() {
     let scratch = cohort();
     scratch.run(&format!("gwas cohort.bed 'weight ~ age + I(age^2)' {SCAN} --out alone"));
-    scratch.run(&format!("gwas cohort.bed 'cbind(height, weight, ill) ~ I(2020 - age) + I((2020 - age)^2)' {SCAN} --out together"));
+    scratch.run(&format!(
+        "gwas cohort.bed 'cbind(height, weight, ill) ~ I(2020 - age) + I((2020 - age)^2)' {SCAN} --out together"
+    ));
     scratch.run("gwas cohort.bed '~ 1' --traits people.tsv --pcs 0 --max-p 1e-4 --out table --na north,NA");
-    let [alone, together] = ["alone", "together"].map(|folder| scratch.table(&format!("{folder}/weight.tsv")).numbers("p_value"));
-    alone.iter().zip(together).filter(|(p, _)| !p.is_nan()).for_each(|(alone, together)| assert_near(together, *alone, 1e-6));
+    let [alone, together] =
+        ["alone", "together"].map(|folder| scratch.table(&format!("{folder}/weight.tsv")).numbers("p_value"));
+    alone
+        .iter()
+        .zip(together)
+        .filter(|(p, _)| !p.is_nan())
+        .for_each(|(alone, together)| assert_near(together, *alone, 1e-6));
     assert_eq!(scratch.table("table/scan_summary.tsv").texts("trait"), ["age", "centre", "height", "weight", "ill"]);
     assert!(scratch.table("table/height.tsv").numbers("p_value").iter().all(|p| *p <= 1e-4));
 }
@@ -142,7 +204,9 @@ fn a_traits_results_do_not_depend_on_other_traits_or_on_scaling() {
 #[test]
 fn a_site_with_several_alleles_is_the_same_in_vcf_and_pgen() {
     let scratch = cohort();
-    ["vcf", "pgen"].iter().for_each(|format| drop(scratch.run(&format!("gwas alleles.{format} 'height ~ 1' {SCAN} --memory 100K --out {format}"))));
+    ["vcf", "pgen"].iter().for_each(|format| {
+        drop(scratch.run(&format!("gwas alleles.{format} 'height ~ 1' {SCAN} --memory 100K --out {format}")))
+    });
     assert_eq!(scratch.read("vcf/height.tsv"), scratch.read("pgen/height.tsv"));
     assert_eq!(scratch.table("vcf/height.tsv").rows.len(), 51);
     assert!(scratch.table("vcf/height.tsv").texts("note").contains(&"genotype is constant"));
@@ -154,15 +218,20 @@ fn shards_merge_to_the_bytes_of_one_run() {
     for (flag, file) in [("", "ill.tsv"), ("--bgzip", "height.tsv.gz")] {
         let line = format!("gwas cohort.bed 'cbind(height, ill) ~ age' {SCAN} {flag}");
         scratch.run(&format!("{line} --out whole"));
-        (1..=4).for_each(|shard| drop(scratch.run(&format!("{line} --shard {shard}/4 --threads {shard} --out s{shard}"))));
+        (1..=4)
+            .for_each(|shard| drop(scratch.run(&format!("{line} --shard {shard}/4 --threads {shard} --out s{shard}"))));
         scratch.run("merge s3 s1 s4 s2 --out merged");
-        [file, "scan_summary.tsv", "scan_leads.tsv", "plots/qq.ill.svg"].iter().for_each(|name| assert_eq!(scratch.bytes(&format!("merged/{name}")), scratch.bytes(&format!("whole/{name}"))));
+        [file, "scan_summary.tsv", "scan_leads.tsv", "plots/qq.ill.svg"].iter().for_each(|name| {
+            assert_eq!(scratch.bytes(&format!("merged/{name}")), scratch.bytes(&format!("whole/{name}")))
+        });
     }
     scratch.refuses("merge s1 s2 s4 --out out", &["missing: 3"]);
     scratch.refuses("merge s1 s2 s2 s3 s4 --out out", &["both shard 2"]);
     scratch.run(&format!("gwas cohort.bed 'cbind(height, ill) ~ centre' {SCAN} --bgzip --shard 3/4 --out other"));
     scratch.refuses("merge s1 s2 other s4 --out out", &["covariates"]);
-    scratch.write("s4/ill.tsv.gz", &scratch.bytes("s4/ill.tsv.gz")[..900]).refuses("merge s1 s2 s3 s4 --out out", &["has changed"]);
+    scratch
+        .write("s4/ill.tsv.gz", &scratch.bytes("s4/ill.tsv.gz")[..900])
+        .refuses("merge s1 s2 s3 s4 --out out", &["has changed"]);
     std::fs::remove_file(scratch.path("s2/run.json")).unwrap();
     scratch.refuses("merge s1 s2 s3 s4 --out out", &["not a finished shard"]);
 }

@@ -1,6 +1,5 @@
 //! Tests of the real binary. They share one program, because each would be slow to link.
 
-mod scratch;
 mod docs;
 mod expression;
 mod genotypes;
@@ -8,4 +7,5 @@ mod models;
 mod outside;
 mod reference;
 mod results;
+mod scratch;
 mod tools;

@@ -11,7 +11,8 @@ fn with_table(text: &str) -> Scratch {
 #[test]
 fn an_unknown_column_is_pointed_at_and_leaves_no_output() {
     let scratch = Scratch::with_fixtures("lm");
-    scratch.refuses("lm warpbreaks.tsv 'breaks ~ wool * tensoin' --out new/deep", &["did you mean `tension`?", "^^^^^^^"]);
+    scratch
+        .refuses("lm warpbreaks.tsv 'breaks ~ wool * tensoin' --out new/deep", &["did you mean `tension`?", "^^^^^^^"]);
     assert!(!scratch.path("new").exists());
     scratch.refuses("lm states.tsv 'Life Exp ~ Murder'", &["back quotes"]);
     scratch.refuses("lm warpbreaks.tsv 'breaks ~ wool' --factor wol", &["did you mean `wool`?"]);
@@ -20,7 +21,14 @@ fn an_unknown_column_is_pointed_at_and_leaves_no_output() {
 #[test]
 fn a_malformed_command_line_ends_with_status_two() {
     let scratch = Scratch::new();
-    for line in ["lm", "lm a 'y ~ x' --anova 4", "lm a 'y ~ x' --alpha 0.95", "pca a -k 0 --out b", "gwas a.bed --out b", "gwas a.bed 'y ~ 1' --shard 0/3 --out b"] {
+    for line in [
+        "lm",
+        "lm a 'y ~ x' --anova 4",
+        "lm a 'y ~ x' --alpha 0.95",
+        "pca a -k 0 --out b",
+        "gwas a.bed --out b",
+        "gwas a.bed 'y ~ 1' --shard 0/3 --out b",
+    ] {
         assert_eq!(scratch.output(line).status.code(), Some(2), "{line}");
     }
 }
@@ -35,15 +43,31 @@ fn codes_get_a_slope_as_in_r_and_the_summary_says_so() {
 fn both_sides_of_a_difference_are_named() {
     let scratch = with_table("y,condition\n1,untreated\n2,untreated\n7,treated\n8,treated\n");
     let test = scratch.json("ttest t.csv 'y ~ condition'");
-    assert_eq!((test["name"].as_str(), test["estimate"].as_f64()), (Some("condition[untreated] - condition[treated]"), Some(-6.0)));
-    assert_eq!(scratch.json("lm t.csv 'y ~ condition' --contrast conditionuntreated")["contrasts"][0]["name"], "untreated_vs_treated");
+    assert_eq!(
+        (test["name"].as_str(), test["estimate"].as_f64()),
+        (Some("condition[untreated] - condition[treated]"), Some(-6.0))
+    );
+    assert_eq!(
+        scratch.json("lm t.csv 'y ~ condition' --contrast conditionuntreated")["contrasts"][0]["name"],
+        "untreated_vs_treated"
+    );
 }
 
 #[test]
 fn any_level_works_in_a_contrast() {
     let scratch = with_table("y,g\n1,BCR/ABL\n3,BCR/ABL\n10,6A\n12,6A\n20,wild type\n22,wild type\n40,a[1]\n42,a[1]\n");
-    for (contrast, expected) in [("g[BCR/ABL] - (g[6A] + g[wild type]) / 2", -14.0), ("-g[a[1]] + g[6A]", -30.0), ("gwild type - gBCR/ABL", 19.0)] {
-        assert_near(scratch.json(&format!("lm t.csv 'y ~ g' --contrast '{contrast}'"))["contrasts"][0]["estimate"].as_f64().unwrap(), expected, 1e-12);
+    for (contrast, expected) in [
+        ("g[BCR/ABL] - (g[6A] + g[wild type]) / 2", -14.0),
+        ("-g[a[1]] + g[6A]", -30.0),
+        ("gwild type - gBCR/ABL", 19.0),
+    ] {
+        assert_near(
+            scratch.json(&format!("lm t.csv 'y ~ g' --contrast '{contrast}'"))["contrasts"][0]["estimate"]
+                .as_f64()
+                .unwrap(),
+            expected,
+            1e-12,
+        );
     }
 }
 
@@ -51,7 +75,10 @@ fn any_level_works_in_a_contrast() {
 fn a_confounded_contrast_is_refused_with_the_cross_table() {
     let scratch = with_table("y,batch,group\n1,a,x\n2,a,x\n5,b,z\n7,b,z\n");
     for contrast in ["group[z] - group[x]", "batchb"] {
-        scratch.refuses(&format!("lm t.csv 'y ~ batch + group' --contrast '{contrast}'"), &["confounded", "x         2     0"]);
+        scratch.refuses(
+            &format!("lm t.csv 'y ~ batch + group' --contrast '{contrast}'"),
+            &["confounded", "x         2     0"],
+        );
     }
     assert!(scratch.run("lm t.csv 'y ~ batch + group'").contains("groupz is a combination of batchb"));
 }
@@ -70,7 +97,11 @@ fn a_log_of_zero_or_less_names_its_rows() {
 
 #[test]
 fn a_variance_that_grows_with_the_mean_suggests_the_log() {
-    let rows: String = (0..60).map(|i| format!("{},{}\n", (f64::from(i % 3) + 0.4 * f64::from(i).sin()).exp(), ["a", "b", "c"][i as usize % 3])).collect();
+    let rows: String = (0..60)
+        .map(|i| {
+            format!("{},{}\n", (f64::from(i % 3) + 0.4 * f64::from(i).sin()).exp(), ["a", "b", "c"][i as usize % 3])
+        })
+        .collect();
     let scratch = with_table(&format!("y,g\n{rows}"));
     assert!(scratch.run("lm t.csv 'y ~ g'").contains("try log2(y)"));
     assert!(!scratch.run("lm t.csv 'log2(y) ~ g'").contains("variance grows"));
@@ -80,7 +111,8 @@ fn a_variance_that_grows_with_the_mean_suggests_the_log() {
 fn a_tiny_p_value_is_written_in_full() {
     let rows: String = (0..400).map(|i| format!("{},{i}\n", f64::from(i) + f64::from(i).sin())).collect();
     let text = with_table(&format!("y,x\n{rows}")).run("lm t.csv 'y ~ x' --json");
-    assert!(text.contains("e-882"), "{text}");
+    // R's pt, with log.p = TRUE, gives 4.0644e-883.
+    assert!(text.contains("4.0644") && text.contains("e-883"), "{text}");
 }
 
 #[test]

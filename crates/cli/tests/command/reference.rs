@@ -15,19 +15,29 @@ fn largest<'a>(values: impl IntoIterator<Item = &'a Value>) -> f64 {
 
 fn compare(path: &str, found: &Value, expected: &Value, size: f64, tolerance: f64, faults: &mut Vec<String>) {
     match (found, expected) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().for_each(|(key, value)| compare(&format!("{path}.{key}"), &found[key], value, 0.0, tolerance, faults)),
+        (Value::Object(_), Value::Object(fields)) => fields
+            .iter()
+            .for_each(|(key, value)| compare(&format!("{path}.{key}"), &found[key], value, 0.0, tolerance, faults)),
         (Value::Array(rows), Value::Array(wanted)) if rows.len() == wanted.len() => {
             for (index, (row, own)) in rows.iter().zip(wanted).enumerate() {
                 match own.as_object() {
                     Some(fields) => fields.iter().for_each(|(key, value)| {
-                        compare(&format!("{path}[{index}].{key}"), &row[key], value, largest(wanted.iter().map(|row| &row[key])), tolerance, faults);
+                        compare(
+                            &format!("{path}[{index}].{key}"),
+                            &row[key],
+                            value,
+                            largest(wanted.iter().map(|row| &row[key])),
+                            tolerance,
+                            faults,
+                        );
                     }),
                     None => compare(&format!("{path}[{index}]"), row, own, largest(wanted), tolerance, faults),
                 }
             }
         }
         (Value::Number(a), Value::Number(b)) => {
-            let (a, b, is_p) = (a.as_f64().unwrap(), b.as_f64().unwrap(), ["p_value", "P.Val"].iter().any(|name| path.contains(name)));
+            let (a, b, is_p) =
+                (a.as_f64().unwrap(), b.as_f64().unwrap(), ["p_value", "P.Val"].iter().any(|name| path.contains(name)));
             // A relative error in a statistic grows in its p-value with the depth of the tail.
             let scale = if is_p { b * (1.0 - b.ln()) } else { b.abs().max(FLOOR * size) };
             faults.extend(((a - b).abs() > tolerance * scale).then(|| format!("{path}: {a} is not {b}")));
@@ -37,7 +47,8 @@ fn compare(path: &str, found: &Value, expected: &Value, size: f64, tolerance: f6
 }
 
 fn check(scratch: &Scratch, number: usize, case: &Value) -> Vec<String> {
-    let line = shlex::try_join(case["arguments"].as_array().unwrap().iter().map(|word| word.as_str().unwrap())).unwrap();
+    let line =
+        shlex::try_join(case["arguments"].as_array().unwrap().iter().map(|word| word.as_str().unwrap())).unwrap();
     let (tolerance, mut faults) = (case["tolerance"].as_f64().unwrap(), Vec::new());
     if let Some(expected) = case.get("json") {
         compare("", &scratch.json(&line), expected, 0.0, tolerance, &mut faults);
@@ -45,15 +56,33 @@ fn check(scratch: &Scratch, number: usize, case: &Value) -> Vec<String> {
     let tables = case.get("tables").and_then(Value::as_object);
     tables.inspect(|_| drop(scratch.run(&format!("{line} --out case{number}"))));
     for (file, columns) in tables.into_iter().flatten() {
-        let (table, mut columns) = (scratch.table(&format!("case{number}/{file}")), columns.as_object().unwrap().iter());
+        let (table, mut columns) =
+            (scratch.table(&format!("case{number}/{file}")), columns.as_object().unwrap().iter());
         let (key, wanted) = columns.next().unwrap();
         let keys = table.texts(key);
-        let row_of = |wanted: &Value| keys.iter().position(|key| *key == wanted.to_string().trim_matches('"')).unwrap_or_else(|| panic!("{line}: no row {wanted}"));
+        let row_of = |wanted: &Value| {
+            keys.iter()
+                .position(|key| *key == wanted.to_string().trim_matches('"'))
+                .unwrap_or_else(|| panic!("{line}: no row {wanted}"))
+        };
         let rows: Vec<usize> = wanted.as_array().unwrap().iter().map(row_of).collect();
         for (name, expected) in columns {
             let cells = table.texts(name);
-            let value = |&row: &usize| if cells[row].ends_with("NA") { Value::Null } else { cells[row].parse::<f64>().map_or(cells[row].into(), Value::from) };
-            compare(&format!("{file}.{name}"), &rows.iter().map(value).collect(), expected, 0.0, tolerance, &mut faults);
+            let value = |&row: &usize| {
+                if cells[row].ends_with("NA") {
+                    Value::Null
+                } else {
+                    cells[row].parse::<f64>().map_or(cells[row].into(), Value::from)
+                }
+            };
+            compare(
+                &format!("{file}.{name}"),
+                &rows.iter().map(value).collect(),
+                expected,
+                0.0,
+                tolerance,
+                &mut faults,
+            );
         }
     }
     let count = faults.len();
@@ -62,9 +91,11 @@ fn check(scratch: &Scratch, number: usize, case: &Value) -> Vec<String> {
 
 fn check_set(set: &str, least_cases: usize) {
     let scratch = Scratch::with_fixtures(set);
-    let cases: Vec<Value> = scratch.read("cases.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let cases: Vec<Value> =
+        scratch.read("cases.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(cases.len() >= least_cases);
-    let faults: Vec<String> = cases.par_iter().enumerate().flat_map_iter(|(number, case)| check(&scratch, number, case)).collect();
+    let faults: Vec<String> =
+        cases.par_iter().enumerate().flat_map_iter(|(number, case)| check(&scratch, number, case)).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 

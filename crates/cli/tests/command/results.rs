@@ -7,7 +7,10 @@ use crate::scratch::Scratch;
 const DE: &str = "de logs.tsv '~ mol' --samples sheet.tsv";
 
 fn names(scratch: &Scratch, folder: &str) -> Vec<String> {
-    let mut names: Vec<String> = std::fs::read_dir(scratch.path(folder)).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<String> = std::fs::read_dir(scratch.path(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -18,7 +21,10 @@ fn a_rerun_replaces_its_own_files_and_no_others() {
     scratch.write("out/notes.txt", "mine").write("out/plots/mine.svg", "mine").run(&format!("{DE} --out out"));
     scratch.run(&format!("{DE} --contrast 'x = molNEG' --out out"));
     assert_eq!(names(&scratch, "out"), ["notes.txt", "plots", "report.html", "run.json", "x.tsv"]);
-    assert!(names(&scratch, "out/plots").iter().all(|name| !name.contains("_vs_")) && scratch.read("out/plots/mine.svg") == "mine");
+    assert!(
+        names(&scratch, "out/plots").iter().all(|name| !name.contains("_vs_"))
+            && scratch.read("out/plots/mine.svg") == "mine"
+    );
     scratch.refuses(&format!("{DE} --contrast 'logs = molNEG' --out ."), &["logs.tsv", "not from an earlier run"]);
     scratch.refuses("lm out/x.tsv 't ~ B' --out out", &["this input is a result"]);
 }
@@ -32,7 +38,11 @@ fn a_failed_or_killed_run_leaves_the_earlier_results() {
     assert_eq!(names(&scratch, "out"), files);
 
     // It has claimed the folder, and waits for its input.
-    let mut waiting = scratch.command(&shlex::split("de - '~ mol' --samples sheet.tsv --out out").unwrap()).stdin(Stdio::piped()).spawn().unwrap();
+    let mut waiting = scratch
+        .command(&shlex::split("de - '~ mol' --samples sheet.tsv --out out").unwrap())
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
     while !scratch.path("out/.eigene-partial/new").exists() {
         assert!(waiting.try_wait().unwrap().is_none());
         std::thread::yield_now();
@@ -47,7 +57,9 @@ fn a_failed_or_killed_run_leaves_the_earlier_results() {
 #[test]
 fn names_can_neither_leave_the_folder_nor_share_a_file() {
     let scratch = Scratch::with_fixtures("de");
-    scratch.run(&format!("{DE} --contrast '../x = molNEG' --contrast 'a/b = molNEG' --contrast 'A_b = molNEG' --out deep/out"));
+    scratch.run(&format!(
+        "{DE} --contrast '../x = molNEG' --contrast 'a/b = molNEG' --contrast 'A_b = molNEG' --out deep/out"
+    ));
     assert_eq!(names(&scratch, "deep"), ["out"]);
     assert_eq!(names(&scratch, "deep/out"), ["A_b_2.tsv", "a_b.tsv", "plots", "report.html", "run.json", "x.tsv"]);
 }
@@ -61,7 +73,9 @@ fn an_unwritable_folder_fails_before_the_input_is_read() {
 fn workbooks_and_parquet_files_read_back_with_their_text_as_text() {
     let scratch = Scratch::with_fixtures("de");
     let ids = ["MARCH1", "007", "=1+1", "NA"];
-    scratch.edit("logs.tsv", "logs.tsv", |line, cells| cells[0] = line.checked_sub(1).and_then(|row| ids.get(row)).map_or(cells[0].clone(), |id| (*id).into()));
+    scratch.edit("logs.tsv", "logs.tsv", |line, cells| {
+        cells[0] = line.checked_sub(1).and_then(|row| ids.get(row)).map_or(cells[0].clone(), |id| (*id).into())
+    });
     for format in ["xlsx", "parquet"] {
         scratch.run(&format!("{DE} --write-normalized --format {format} --out {format}"));
         scratch.run(&format!("pca {format}/normalized.{format} --out pcs"));
@@ -73,6 +87,10 @@ fn workbooks_and_parquet_files_read_back_with_their_text_as_text() {
 fn a_closed_pipe_is_a_quiet_success() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = Scratch::with_fixtures("lm").command(&shlex::split("lm cars.tsv 'dist ~ speed'").unwrap()).stdout(writer).output().unwrap();
+    let output = Scratch::with_fixtures("lm")
+        .command(&shlex::split("lm cars.tsv 'dist ~ speed'").unwrap())
+        .stdout(writer)
+        .output()
+        .unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }

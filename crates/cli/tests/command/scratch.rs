@@ -62,7 +62,8 @@ impl Scratch {
     }
 
     pub fn table(&self, name: &str) -> Tsv {
-        let mut rows: Vec<Vec<String>> = self.read(name).lines().map(|line| line.split('\t').map(String::from).collect()).collect();
+        let mut rows: Vec<Vec<String>> =
+            self.read(name).lines().map(|line| line.split('\t').map(String::from).collect()).collect();
         Tsv { header: rows.remove(0), rows }
     }
 
@@ -85,7 +86,8 @@ impl Scratch {
 
     pub fn json(&self, line: &str) -> serde_json::Value {
         let output = self.output(&format!("{line} --json"));
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{line}\n{}", String::from_utf8_lossy(&output.stderr)))
+        serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| panic!("{line}\n{}", String::from_utf8_lossy(&output.stderr)))
     }
 
     /// Runs a command that must fail with status 1 and a message that has each of `parts`.
@@ -93,13 +95,19 @@ impl Scratch {
         let output = self.output(line);
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(1), "{line}\n{message}");
-        parts.iter().for_each(|part| assert!(message.contains(part), "{line}\nshould say {part:?}, but says\n{message}"));
+        parts
+            .iter()
+            .for_each(|part| assert!(message.contains(part), "{line}\nshould say {part:?}, but says\n{message}"));
     }
 }
 
 impl Tsv {
     pub fn texts(&self, name: &str) -> Vec<&str> {
-        let column = self.header.iter().position(|own| own == name).unwrap_or_else(|| panic!("no column {name} in {:?}", self.header));
+        let column = self
+            .header
+            .iter()
+            .position(|own| own == name)
+            .unwrap_or_else(|| panic!("no column {name} in {:?}", self.header));
         self.rows.iter().map(|row| row[column].as_str()).collect()
     }
 
@@ -109,7 +117,11 @@ impl Tsv {
 
     /// The cell in column `name` of the first row that has `key` in any column.
     pub fn cell(&self, key: &str, name: &str) -> &str {
-        self.texts(name)[self.rows.iter().position(|row| row.iter().any(|cell| cell == key)).unwrap_or_else(|| panic!("no row {key}"))]
+        self.texts(name)[self
+            .rows
+            .iter()
+            .position(|row| row.iter().any(|cell| cell == key))
+            .unwrap_or_else(|| panic!("no row {key}"))]
     }
 
     pub fn number(&self, key: &str, name: &str) -> f64 {
@@ -125,6 +137,7 @@ pub fn assert_near(found: f64, expected: f64, tolerance: f64) {
 /// The slope of y on x, and their correlation.
 pub fn slope_and_correlation(x: &[f64], y: &[f64]) -> (f64, f64) {
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-    let moment = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>() - a.len() as f64 * mean(a) * mean(b);
+    let moment =
+        |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>() - a.len() as f64 * mean(a) * mean(b);
     (moment(x, y) / moment(x, x), moment(x, y) / (moment(x, x) * moment(y, y)).sqrt())
 }

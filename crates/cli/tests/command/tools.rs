@@ -38,15 +38,35 @@ fn reports_work_in_a_browser_and_hostile_names_stay_text() {
     let scratch = Scratch::new();
     scratch.run("demo --out .");
     scratch.edit("data/leukaemia.tsv", "m.tsv", |line, cells| cells[0] += if line > 0 { HOSTILE } else { "" });
-    scratch.edit("data/patients.tsv", "s.tsv", |line, cells| cells[3] = if line > 0 { format!("{HOSTILE} {}", line % 26) } else { cells[3].clone() });
+    scratch.edit("data/patients.tsv", "s.tsv", |line, cells| {
+        cells[3] = if line > 0 { format!("{HOSTILE} {}", line % 26) } else { cells[3].clone() }
+    });
     scratch.run("de m.tsv '~ sex + lineage' --samples s.tsv --out hostile-de");
     scratch.run("lm s.tsv 'age ~ sex * lineage' --explain --out hostile-lm");
     let is_root = Command::new("id").arg("-u").output().is_ok_and(|output| output.stdout == b"0\n");
-    for folder in ["ttest", "lm", "de", "planted", "planted-pcs", "ancestry", "visitors", "scan", "hostile-de", "hostile-lm"] {
-        scratch.write("page.html", scratch.read(&format!("{folder}/report.html")).replace("</body>", &format!("{PROBE}</body>")));
+    for folder in
+        ["ttest", "lm", "de", "planted", "planted-pcs", "ancestry", "visitors", "scan", "hostile-de", "hostile-lm"]
+    {
+        scratch.write(
+            "page.html",
+            scratch.read(&format!("{folder}/report.html")).replace("</body>", &format!("{PROBE}</body>")),
+        );
         let output = Command::new("chromium")
-            .args(["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"])
-            .args(["--enable-logging=stderr", "--window-size=1300,900", "--dump-dom", &format!("--user-data-dir={}", scratch.path("profile").display())])
+            .args([
+                "--headless",
+                "--disable-gpu",
+                "--no-first-run",
+                "--disable-background-networking",
+                "--disable-component-update",
+                "--disable-sync",
+                "--disable-quic",
+            ])
+            .args([
+                "--enable-logging=stderr",
+                "--window-size=1300,900",
+                "--dump-dom",
+                &format!("--user-data-dir={}", scratch.path("profile").display()),
+            ])
             .args(is_root.then_some("--no-sandbox"))
             .arg(scratch.path("page.html"))
             .output()
@@ -54,8 +74,15 @@ fn reports_work_in_a_browser_and_hostile_names_stay_text() {
         let (page, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert!(!log.contains(":CONSOLE"), "{folder}: {log}");
         let found: serde_json::Value = serde_json::from_str(page.split("FOUND").nth(1).unwrap()).unwrap();
-        assert!(["requests", "images", "clipped", "overlaps"].iter().all(|key| found[key] == 0) && found["hacked"] == false, "{folder}: {found}");
-        assert!(["ttest", "planted"].contains(&folder) || ["rises", "falls", "searches"].iter().all(|key| found[key] == true), "{folder}: {found}");
+        assert!(
+            ["requests", "images", "clipped", "overlaps"].iter().all(|key| found[key] == 0) && found["hacked"] == false,
+            "{folder}: {found}"
+        );
+        assert!(
+            ["ttest", "planted"].contains(&folder)
+                || ["rises", "falls", "searches"].iter().all(|key| found[key] == true),
+            "{folder}: {found}"
+        );
     }
 }
 
@@ -72,10 +99,22 @@ fn the_workflow_resumes_after_a_killed_shard_and_equals_one_run() {
          until [ -d results/shards/2/.eigene-partial/new ]; do sleep 0.1; done\nkill -9 $!; exit 137; fi;; esac\nexec '{0}' \"$@\"\n",
         env!("CARGO_BIN_EXE_eigene")
     );
-    std::fs::set_permissions(scratch.write("wrapper", wrapper).path("wrapper"), std::fs::Permissions::from_mode(0o755)).unwrap();
-    scratch.write("config.yaml", scratch.read("config.yaml").replace("eigene: eigene", "eigene: ./wrapper").replace("shards: 8", "shards: 3"));
-    let snakemake = || Command::new("snakemake").args(["--cores", "1", "--quiet", "all"]).current_dir(scratch.path("")).output().unwrap();
-    assert!(!snakemake().status.success() && scratch.path("endless").exists() && !scratch.path("results/scan").exists());
+    std::fs::set_permissions(scratch.write("wrapper", wrapper).path("wrapper"), std::fs::Permissions::from_mode(0o755))
+        .unwrap();
+    scratch.write(
+        "config.yaml",
+        scratch.read("config.yaml").replace("eigene: eigene", "eigene: ./wrapper").replace("shards: 8", "shards: 3"),
+    );
+    let snakemake = || {
+        Command::new("snakemake")
+            .args(["--cores", "1", "--quiet", "all"])
+            .current_dir(scratch.path(""))
+            .output()
+            .unwrap()
+    };
+    assert!(
+        !snakemake().status.success() && scratch.path("endless").exists() && !scratch.path("results/scan").exists()
+    );
     let resumed = snakemake();
     assert!(resumed.status.success(), "{}", String::from_utf8_lossy(&resumed.stderr));
     scratch.run("gwas cohort.bed 'height ~ age + sex' --samples people.tsv --pcs-from results/pca --out whole");

@@ -65,11 +65,15 @@ impl Fit {
                 self.wald_of_columns(&[&containing[..], &self.places(term)].concat(), containing.len())
             }),
             AnovaType::II => labelled(&|term| self.adjusted_despite_aliases(term)),
-            AnovaType::III => self.type_three()?,
+            AnovaType::III => return self.type_three(),
         };
-        let sum_sq = (self.errors == Errors::Classical).then(|| self.residual_sum_sq());
-        rows.push(AnovaRow { term: "Residuals".into(), df: self.residual_df(), sum_sq, test: None });
+        rows.push(self.residual_row());
         Ok(rows)
+    }
+
+    fn residual_row(&self) -> AnovaRow {
+        let sum_sq = (self.errors == Errors::Classical).then(|| self.residual_sum_sq());
+        AnovaRow { term: "Residuals".into(), df: self.residual_df(), sum_sq, test: None }
     }
 
     fn row(&self, term: &str, wald: Wald) -> AnovaRow {
@@ -118,7 +122,7 @@ impl Fit {
         let intercept = fit.spec().has_intercept().then(|| fit.row("(Intercept)", fit.wald_of_columns(&[0], 0)));
         let terms =
             fit.spec().terms().iter().map(|term| fit.row(term.label(), fit.wald_of_columns(&fit.places(term), 0)));
-        Ok(intercept.into_iter().chain(terms).collect())
+        Ok(intercept.into_iter().chain(terms).chain([fit.residual_row()]).collect())
     }
 
     /// Tests whether this model fits better than `smaller`, as R's `anova(smaller, larger)` does.
