@@ -97,10 +97,9 @@ impl Arguments {
         println!(
             "\n| Job | eigene, s | Peak, GB | Peer | Peer, s | Ratio | Range | Target |\n|---|--:|--:|---|--:|--:|---|--:|"
         );
-        for job in jobs::all()
-            .iter()
-            .filter(|job| self.filters.is_empty() || self.filters.iter().any(|word| job.name.contains(word)))
-        {
+        for job in jobs::all().iter().filter(|job| {
+            self.filters.is_empty() && !job.theirs.is_empty() || self.filters.iter().any(|word| job.name.contains(word))
+        }) {
             job.input.generate(
                 &work,
                 if self.quick { 50 } else { 1 },
@@ -169,6 +168,15 @@ impl Arguments {
             return Ok(format!("| {} | | | needs PLINK 2 for its input | | | | |", job.name));
         }
         let ours = [format!("{} --threads {{threads}}", job.ours)];
+        if job.theirs.is_empty() {
+            let cost = self.measure(Program::Eigene, &ours, work)?;
+            return Ok(format!(
+                "| {} | {:.1} | {:.2} | none | | | one round | |",
+                job.name,
+                cost.seconds,
+                cost.bytes as f64 / 1e9
+            ));
+        }
         // An untimed run brings the input into the page cache.
         self.measure(Program::Eigene, &ours, work)?;
         let mut rounds = Vec::new();
@@ -210,7 +218,8 @@ fn write_row(job: &Job, row: &str) -> Result<()> {
     let (table, after) = rest.split_once(END).context("the table has no end")?;
     let old = |own: &Job| {
         table.lines().find(|line| {
-            line.starts_with(&format!("| {} |", own.name)) && line.contains(&format!("| {} |", own.peer.name()))
+            line.starts_with(&format!("| {} |", own.name))
+                && (own.theirs.is_empty() || line.contains(&format!("| {} |", own.peer.name())))
         })
     };
     let jobs = jobs::all();

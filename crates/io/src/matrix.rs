@@ -67,16 +67,31 @@ pub struct MatrixNotes {
     pub dates: Vec<String>,
 }
 
+/// Numeric IDs are whole and never 0, whereas measurements have fractions and counts have zeros.
+fn starts_with_values(table: &Table) -> bool {
+    let is_value = |cell: &String| cell == "0" || cell.contains(['.', ',']) && !cell.ends_with(".0");
+    let name = &table.names()[0];
+    !name.is_empty()
+        && !producers::is_id(name)
+        && table.texts(&[0]).is_ok_and(|cells| {
+            let values = cells[0].iter().filter(|cell| is_value(cell)).count();
+            values > 1 || values == cells[0].len()
+        })
+}
+
 impl From<Table> for MatrixFile {
-    /// The first column holds the IDs. Other columns are samples if they hold numbers, unless their
+    /// The first column holds the IDs, unless it plainly holds values. Other columns are samples if they hold numbers, unless their
     /// name, such as `Length`, says that they describe the features.
     fn from(table: Table) -> Self {
         let is_sample =
             |&column: &usize| table.looks_numeric(column) && !producers::is_annotation(&table.names()[column]);
-        let (values, annotations) = (1..table.names().len()).partition(is_sample);
+        let first_text = (0..table.names().len()).find(|&column| !table.looks_numeric(column));
+        let id_column =
+            first_text.filter(|&column| column > 1 && is_sample(&0) && starts_with_values(&table)).unwrap_or(0);
+        let (values, annotations) = (0..table.names().len()).filter(|&column| column != id_column).partition(is_sample);
         let mut file = Self {
             transposed: false,
-            id_column: Some(0),
+            id_column: Some(id_column),
             values,
             annotations,
             rejections: Vec::new(),

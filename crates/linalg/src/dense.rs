@@ -105,27 +105,35 @@ pub fn serial_lower_gram(out: &mut Mat<f64>, a: &Mat<f64>, rows: usize) {
         let (a, lower, full) = (a.subrows(0, rows), BlockStructure::TriangularLower, BlockStructure::Rectangular);
         return triangular::matmul(out.as_mut(), lower, Accum::Replace, a.transpose(), full, a, full, 1.0, Par::Seq);
     }
-    let three =
-        |first: usize| [0, 1, 2].map(|offset| a.col_as_slice((first + offset).min(size - 1))[..rows].as_chunks::<4>());
     for first_row in (0..size).step_by(3) {
         for first_column in (0..=first_row).step_by(3) {
-            let (left, right) = (three(first_row), three(first_column));
+            let (left, right) = (three_columns(a, first_row, rows), three_columns(a, first_column, rows));
             let mut sums = [[[0.0; 4]; 3]; 3];
-            let (xs, ys) = (left.map(|(chunks, _)| &chunks[..rows / 4]), right.map(|(chunks, _)| &chunks[..rows / 4]));
             for step in 0..rows / 4 {
-                for (sums, x) in sums.iter_mut().zip(xs) {
-                    for (sum, y) in sums.iter_mut().zip(ys) {
-                        *sum = std::array::from_fn(|lane| x[step][lane].mul_add(y[step][lane], sum[lane]));
+                for (sums, x) in sums.iter_mut().zip(&left) {
+                    for (sum, y) in sums.iter_mut().zip(&right) {
+                        let (x, y) = (x.as_chunks::<4>().0[step], y.as_chunks::<4>().0[step]);
+                        for lane in 0..4 {
+                            sum[lane] = x[lane].mul_add(y[lane], sum[lane]);
+                        }
                     }
                 }
             }
             for (i, sums) in std::hint::black_box(sums).iter().enumerate().take(size - first_row) {
-                for (j, sum) in sums.iter().enumerate().take(size - first_column) {
-                    out[(first_row + i, first_column + j)] = sum.iter().sum::<f64>() + dot(left[i].1, right[j].1);
+                for (j, [a, b, c, d]) in sums.iter().enumerate().take(size - first_column) {
+                    let rest = dot(&left[i][rows / 4 * 4..], &right[j][rows / 4 * 4..]);
+                    out[(first_row + i, first_column + j)] = (a + b) + (c + d) + rest;
                 }
             }
         }
     }
+}
+
+/// The last column stands for those past it.
+#[inline(always)]
+fn three_columns(a: &Mat<f64>, first: usize, rows: usize) -> [&[f64]; 3] {
+    let [x, y, z] = [first, (first + 1).min(a.ncols() - 1), (first + 2).min(a.ncols() - 1)];
+    [&a.col_as_slice(x)[..rows], &a.col_as_slice(y)[..rows], &a.col_as_slice(z)[..rows]]
 }
 
 /// Copies the lower triangle of a square matrix onto the upper one.

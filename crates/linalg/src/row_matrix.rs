@@ -50,6 +50,7 @@ impl RowMatrix {
     }
 
     /// One row.
+    #[inline]
     pub fn row(&self, row: usize) -> &[f64] {
         &self.values[row * self.columns..][..self.columns]
     }

@@ -342,10 +342,7 @@ impl RowBlocks for Design {
                             let numbers = numbers[own].as_slice();
                             out.iter_mut().zip(rows).for_each(|(x, &row)| *x *= numbers[row]);
                         }
-                        Values::Levels(_) => out
-                            .iter_mut()
-                            .zip(&codes[part.variable])
-                            .for_each(|(x, &level)| *x *= part.code(own, level)),
+                        Values::Levels(_) => part.apply(own, &codes[part.variable], out),
                     }
                 }
             }

@@ -48,7 +48,7 @@ pub struct Job {
     pub input: Input,
     pub ours: String,
     pub peer: Program,
-    /// The peer's commands, whose times add up.
+    /// The peer's commands, whose times add up. A job with none is too large for a peer, and runs only when named.
     pub theirs: Vec<String>,
     pub agreement: Agreement,
     /// The ratio that is aimed for.
@@ -172,6 +172,9 @@ pub fn all() -> Vec<Job> {
     let dosages = Cohort { name: "dosages", variants: 20_000, ..LARGE };
     let logs = matrix("logs", 20_000, 1000, false);
     let (few_logs, few_counts) = (matrix("few_logs", 20_000, 24, false), matrix("few_counts", 20_000, 24, true));
+    let biobank = Cohort { name: "biobank", samples: 500_000, traits: 1, ..LARGE };
+    let alone =
+        |name: &str, job: Job| Job { name: format!("biobank, 500,000 × 100,000: {name}"), theirs: Vec::new(), ..job };
     let named = |name: &str, job: Job| Job { name: name.into(), ..job };
     vec![
         Job {
@@ -291,5 +294,9 @@ pub fn all() -> Vec<Job> {
                 de("", few_logs, Program::R, 2).with(["--out", "--block donor --out"], [" log", " block"]),
             )
         },
+        alone("pca --as-is", pca("", biobank, approximate, 0)),
+        alone("gwas", scan("", biobank, 1, 11, 0)),
+        alone("gwas --memory 1G", scan("", biobank, 1, 11, 0).with(["--out", "--memory 1G --out"], ["", ""])),
+        alone("pca, default steps", pca("", biobank, ["-k 10", ""], 0)),
     ]
 }

@@ -83,7 +83,7 @@ pub(super) fn prepare(
         }
         ValueKind::Intensities => "the values are intensities: they were taken as log2, with 0 as missing",
         ValueKind::Proportions => "the values are proportions: they were taken as log2(p / (1 - p))",
-        ValueKind::Log => "the values are logs, and were used as they are",
+        ValueKind::Log => "the values were taken for logs, and used as they are",
         ValueKind::Plain => "the values were used as they are; --values names a kind that needs a log",
     });
     match normalization {

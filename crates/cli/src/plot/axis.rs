@@ -39,6 +39,16 @@ impl Axis {
         Self { range: Some([-0.5, named.len().max(1) as f64 - 0.5]), named: Some(named), ..Self::numbers(title) }
     }
 
+    /// The same, with a name that repeats shown once, in the middle of its run.
+    pub fn runs(title: impl Into<String>, names: &[String]) -> Self {
+        let mut end = 0.0;
+        let middle = |run: &[String]| {
+            end += run.len() as f64;
+            (end - (run.len() as f64 + 1.0) / 2.0, run[0].clone())
+        };
+        Self { named: Some(names.chunk_by(|a, b| a == b).map(middle).collect()), ..Self::categories(title, names) }
+    }
+
     /// Names at places from 0 to 1, of which as many are shown as fit.
     pub fn stretches(title: impl Into<String>, named: Vec<(f64, String)>) -> Self {
         Self { range: Some([0.0, 1.0]), named: Some(named), sparse: true, ..Self::numbers(title) }
@@ -58,8 +68,13 @@ impl Axis {
     pub(super) fn settle(&self, [low, high]: [f64; 2], length: f64, horizontal: bool) -> Scale {
         let range = self.range.unwrap_or_else(|| {
             let [low, high] = if low <= high { [if self.from_zero { 0.0 } else { low }, high] } else { [0.0, 1.0] };
-            let margin =
-                if high - low > 1e-12 * high.abs() { 0.04 * (high - low) } else { (0.1 * high.abs()).max(0.5) };
+            let margin = if high - low > 1e-12 * high.abs() {
+                0.04 * (high - low)
+            } else if high == 0.0 {
+                0.5
+            } else {
+                0.1 * high.abs()
+            };
             [if self.from_zero { low } else { low - margin }, high + margin]
         });
         let mut ticks =

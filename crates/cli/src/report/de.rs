@@ -264,9 +264,9 @@ fn top_genes<'a>(outcome: &Outcome, table: &ContrastTable, variables: &[(String,
             .filter(|name| !name.is_empty())
             .unwrap_or_else(|| outcome.matrix.samples[sample].clone())
     };
-    let x = Axis::categories(
+    let x = Axis::runs(
         format!("Samples by {}", variables.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")),
-        samples.iter().map(group),
+        &samples.iter().map(group).collect::<Vec<_>>(),
     );
     let y = Axis::categories("", genes.iter().map(|&gene| outcome.label(gene))).reversed();
     figures::heat_map(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>(), x, y, "")

@@ -3,7 +3,7 @@
 use eigene_io::output::significant;
 use eigene_io::{Features, Variants};
 use eigene_linalg::RowMatrix;
-use eigene_model::names::{count, thousands};
+use eigene_model::names::count;
 use eigene_model::order;
 use eigene_pca::Correction;
 use eigene_pca::cohort::Role;
@@ -34,7 +34,7 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
     let noun = if matches!(outcome.input, Input::Matrix(..)) { "feature" } else { "variant" };
     let projected = Some(outcome.samples.len() - components.eigenvectors.nrows())
         .filter(|&more| more > 0)
-        .map(|more| format!(", and {} more were projected", thousands(more)));
+        .map(|more| format!(", with {} projected on them", count(more, "more sample")));
     let first = shares
         .iter()
         .take(2)
@@ -181,7 +181,14 @@ pub fn report(outcome: &Outcome, colored: bool) -> Report<'_> {
     };
     let histogram = match &outcome.input {
         Input::Matrix(..) => figures::histogram(values, None, 50, [title, "Values"]),
-        Input::Genotypes(_) => figures::histogram(values, Some([-0.25, 2.25]), 5, [title, "Calls"]),
+        Input::Genotypes(_) => {
+            let bars = [0.0, 1.0, 2.0].map(|copies| {
+                ([copies - 0.4, copies + 0.4], values.clone().filter(|&value| value == copies).count() as f64)
+            });
+            Chart::new(Axis::categories(title, ["0", "1", "2"]), Axis::from_zero("Calls"))
+                .sized(420.0, 260.0)
+                .with(Layer::bars(Color::BLUE, bars))
+        }
     };
     report.figure("values", format!("The values that were decomposed, before scaling.{part}"), histogram);
     report.figure(

@@ -179,3 +179,12 @@ fn a_matrix_model_gives_its_own_samples_their_scores_back() {
         );
     }
 }
+
+#[test]
+fn ids_may_stand_in_the_last_column() {
+    let scratch = Scratch::with_fixtures("de");
+    for matrix in ["logs.tsv", "counts.tsv"] {
+        let clean = result(&scratch, matrix, "sheet.tsv");
+        assert_eq!(result(scratch.edit(matrix, "m.tsv", |_, cells| cells.rotate_left(1)), "m.tsv", "sheet.tsv"), clean);
+    }
+}

@@ -122,3 +122,9 @@ fn explain_shows_the_matrices() {
         assert!(text.contains(part), "{part}\n{text}");
     }
 }
+
+#[test]
+fn a_row_of_totals_is_no_observation() {
+    with_table("id,y,x\na,1,2\nb,2,1\nc,4,4\nTotal,7,7\n").refuses("lm t.csv 'y ~ x'", &["line 5", "total"]);
+    assert_eq!(with_table("id,y,x\na,1,2\nb,2,1\nc,4,4\nd,7,7\n").json("lm t.csv 'y ~ x'")["n"], 4);
+}

@@ -15,8 +15,10 @@ use super::records::{Record, Records, is_regular, write_record};
 use crate::error::Error;
 
 /// Bytes given to polars at once: enough that its cost for each column is small, and few enough
-/// that a large matrix is never held twice.
-const BATCH: usize = 48 << 20;
+/// that the next batch reuses this one's memory.
+const BATCH_PER_COLUMN: usize = 16 << 10;
+const SMALLEST_BATCH: usize = 8 << 20;
+const LARGEST_BATCH: usize = 48 << 20;
 const CHECKED_TOGETHER: usize = 1 << 20;
 
 #[derive(Debug, Clone)]
@@ -60,7 +62,7 @@ impl Delimited {
     /// Regular lines for about a batch from `start`, and where the next batch starts.
     fn batch(&self, origin: &str, start: usize) -> Result<(Cow<'_, str>, usize), Error> {
         let (bytes, &Layout { separator, width, extent, .. }) = (self.text.as_bytes(), &self.layout);
-        let end = next_line(bytes, start + BATCH);
+        let end = next_line(bytes, start + (width * BATCH_PER_COLUMN).clamp(SMALLEST_BATCH, LARGEST_BATCH));
         let line_at = |from: usize| {
             &bytes[from..memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |length| from + length)]
         };

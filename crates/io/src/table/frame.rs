@@ -100,6 +100,7 @@ impl Table {
                 }
                 Err(Stop::Failed(error)) => return Err(error),
                 Ok(()) => {
+                    self.refuse_total(&numbers)?;
                     let (mut numbers, mut labels) = (numbers.into_iter(), labels.into_iter());
                     let column = |&(column, want): &(usize, Want)| {
                         let values = match want {
@@ -119,6 +120,26 @@ impl Table {
                 }
             }
         }
+    }
+
+    /// A last row that sums the others and says so would pass for an observation.
+    fn refuse_total(&self, numbers: &[Vec<f64>]) -> Result<(), Error> {
+        let ends_in_sum = |values: &&Vec<f64>| {
+            values.split_last().is_some_and(|(last, rest)| {
+                let sum: f64 = rest.iter().filter(|value| !value.is_nan()).sum();
+                rest.len() > 1 && (sum - last).abs() < 1e-3 * last.abs()
+            })
+        };
+        let Some(summed) = numbers.iter().find(ends_in_sum) else { return Ok(()) };
+        let is_total = |cell: &String| {
+            cell.to_lowercase()
+                .split(|c: char| !c.is_alphabetic())
+                .any(|word| ["total", "totals", "sum"].contains(&word))
+        };
+        if self.texts(&[0])?[0].last().is_some_and(is_total) {
+            return Err(self.error_in_row(summed.len() - 1, "this row is the total of the others; remove it".into()));
+        }
+        Ok(())
     }
 
     fn interpret(&self, column: usize, labels: Labels, declared: bool) -> Result<Column, Error> {

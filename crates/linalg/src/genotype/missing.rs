@@ -1,6 +1,6 @@
 //! The few missing calls of a block as a list, and products with that sparse matrix.
 
-use faer::MatRef;
+use faer::Mat;
 
 use super::BLOCK;
 use super::block::{GenotypeBlock, Row};
@@ -35,7 +35,9 @@ struct Line([f32; WIDTH]);
 impl Line {
     #[inline(always)]
     fn add(&mut self, other: &Line) {
-        self.0 = std::array::from_fn(|i| self.0[i] + other.0[i]);
+        for i in 0..WIDTH {
+            self.0[i] += other.0[i];
+        }
     }
 }
 
@@ -46,11 +48,13 @@ impl Rows {
     }
 
     /// A copy of `matrix` with each row times its factor.
-    pub fn scaled(matrix: MatRef<f64>, factor: impl Fn(usize) -> f64) -> Self {
+    pub fn scaled(matrix: &Mat<f64>, factor: impl Fn(usize) -> f64) -> Self {
         let mut out = Self::zeros(matrix.nrows(), matrix.ncols());
-        for (j, column) in matrix.col_iter().enumerate() {
-            for (i, value) in column.iter().enumerate() {
-                out.tiles[i / BLOCK * out.bands + j / WIDTH][i % BLOCK].0[j % WIDTH] = (value * factor(i)) as f32;
+        for j in 0..matrix.ncols() {
+            for (tile, values) in matrix.col_as_slice(j).chunks(BLOCK).enumerate() {
+                for (i, (line, value)) in out.tiles[tile * out.bands + j / WIDTH].iter_mut().zip(values).enumerate() {
+                    line.0[j % WIDTH] = (value * factor(tile * BLOCK + i)) as f32;
+                }
             }
         }
         out

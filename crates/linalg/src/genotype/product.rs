@@ -2,9 +2,7 @@
 //!
 //! Both directions unpack a panel into the first-level cache and hand it to the same kernel.
 
-use std::array::from_fn;
-
-use bytemuck::{cast_ref, cast_slice};
+use bytemuck::cast_ref;
 use faer::Mat;
 
 use super::block::GenotypeBlock;
@@ -129,10 +127,12 @@ impl GenotypeBlock {
             #[inline(always)]
             || {
                 for (step, words) in packed.0.iter_mut().enumerate() {
-                    let [a, b, c, d]: [&[u8]; 4] = from_fn(|byte| {
+                    let mut rows = [&[0u8; LANES]; 4];
+                    for (byte, row) in rows.iter_mut().enumerate() {
                         self.prefetch(row_at(step, byte), strip + 1);
-                        &cast_slice(&self.strip(row_at(step, byte), strip).0)[..LANES]
-                    });
+                        *row = cast_ref(self.strip(row_at(step, byte), strip));
+                    }
+                    let [a, b, c, d] = rows;
                     for (lane, word) in words.iter_mut().enumerate() {
                         *word = plane.of(u32::from_le_bytes([a[lane], b[lane], c[lane], d[lane]]));
                     }

@@ -131,7 +131,7 @@ impl<'a> Standardized<'a> {
     ) -> Result<Twice, SourceError> {
         let operand = Operand::round(v, v_tolerance);
         let column_sums = v.col_iter().map(|column| column.sum()).collect();
-        let prepared = BySample { operand, rows: Rows::scaled(v.as_ref(), |_| 1.0), column_sums };
+        let prepared = BySample { operand, rows: Rows::scaled(v, |_| 1.0), column_sums };
         let mut by_variant = Mat::zeros(if keep { self.variants() } else { 0 }, v.ncols());
         let kept = std::sync::Mutex::new(&mut by_variant);
         let by_sample = self.accumulate(
@@ -170,7 +170,7 @@ impl<'a> Standardized<'a> {
     pub fn gram(&self, tolerance: f64) -> Result<Mat<f64>, SourceError> {
         let in_lower_triangle = |tile: &Tile| tile.columns.start < (tile.strip + 1) * BLOCK;
         let mut gram = self.accumulate(self.samples(), in_lower_triangle, |block| {
-            block.prepare_runs(block.to_dense().as_ref(), tolerance)
+            column_runs(self.samples()).map(|run| block.prepare(block.to_dense(run).as_ref(), tolerance)).collect()
         })?;
         mirror_lower(&mut gram);
         Ok(gram)
@@ -254,12 +254,9 @@ impl<'a> StandardizedBlock<'a> {
         Ok(())
     }
 
-    fn to_dense(&self) -> Mat<f64> {
-        let mut by_variant = Mat::zeros(self.calls.samples(), self.variants.len());
-        for (variant, (row, scaling)) in self.calls.rows().zip(self.scalings).enumerate() {
-            row.expand(scaling.values(), by_variant.col_as_slice_mut(variant));
-        }
-        by_variant.transpose().to_owned()
+    fn to_dense(&self, samples: Range<usize>) -> Mat<f64> {
+        let rows: Vec<_> = self.calls.rows().zip(self.scalings).map(|(row, own)| (row, own.values())).collect();
+        Mat::from_fn(rows.len(), samples.len(), |i, j| rows[i].1[rows[i].0.call(samples.start + j) as usize])
     }
 
     /// X·V.
@@ -287,14 +284,17 @@ impl<'a> StandardizedBlock<'a> {
     fn prepare_missing(&self, w: MatRef<f64>, tolerance: f64) -> ByVariant {
         let imputed = match self.missing {
             Missing::None => Imputed::None,
-            Missing::Few(_) => Imputed::Sparse(Rows::scaled(w, |_| 1.0)),
+            Missing::Few(_) => Imputed::Sparse(Rows::scaled(&w.to_owned(), |_| 1.0)),
             Missing::Many => Imputed::Packed(Operand::round(&mut w.to_owned(), tolerance)),
         };
         ByVariant { scaled: None, imputed, centres: vec![0.0; w.ncols()] }
     }
 
     fn prepare(&self, w: MatRef<f64>, tolerance: f64) -> ByVariant {
-        let mut scaled = Mat::from_fn(w.nrows(), w.ncols(), |i, j| w[(i, j)] * self.scalings[i].factor);
+        let mut scaled = w.to_owned();
+        for j in 0..w.ncols() {
+            scaled.col_as_slice_mut(j).iter_mut().zip(self.scalings).for_each(|(x, scaling)| *x *= scaling.factor);
+        }
         // The tolerance is on W, and a rare variant's large factor must not cost the others their digits.
         let variances: Vec<f64> = self.scalings.iter().map(|scaling| scaling.factor.powi(-2)).collect();
         let norm_sq = |column: &[f64]| {
@@ -307,7 +307,7 @@ impl<'a> StandardizedBlock<'a> {
         let means: Vec<f64> = self.scalings.iter().map(|scaling| scaling.mean).collect();
         let imputed = match self.missing {
             Missing::None => Imputed::None,
-            Missing::Few(_) => Imputed::Sparse(Rows::scaled(scaled.as_ref(), |i| means[i])),
+            Missing::Few(_) => Imputed::Sparse(Rows::scaled(&scaled, |i| means[i])),
             Missing::Many => {
                 let mut imputed = Mat::from_fn(w.nrows(), w.ncols(), |i, j| scaled[(i, j)] * means[i]);
                 Imputed::Packed(Operand::round_to(&mut imputed, slices))

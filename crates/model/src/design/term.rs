@@ -46,6 +46,18 @@ impl Part {
         }
     }
 
+    /// Multiplies each entry of `out` by the code of its row's level.
+    pub fn apply(self, column: usize, levels: &[u32], out: &mut [f64]) {
+        eigene_linalg::simd::vectorized(
+            #[inline(always)]
+            || {
+                for (x, &level) in out.iter_mut().zip(levels) {
+                    *x *= self.code(column, level);
+                }
+            },
+        );
+    }
+
     /// The sum of any one column over the levels.
     pub fn code_total(self) -> f64 {
         f64::from(self.coding != Some(Coding::Sum))

@@ -77,7 +77,7 @@ impl Moments {
     /// `dosages` is 0 for each of the `missing` samples.
     #[inline(always)]
     pub fn of_dosages(dosages: &[f64], missing: usize) -> Self {
-        let imputed = dosages.iter().any(|&g| g != 0.0 && g != 1.0 && g != 2.0);
+        let imputed = sum_of(dosages, |g| (g * (g - 1.0) * (g - 2.0)).abs()) > 0.0;
         Self {
             called: (dosages.len() - missing) as f64,
             sum: sum_of(dosages, |g| g),

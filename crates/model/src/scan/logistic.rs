@@ -81,7 +81,7 @@ impl Logistic {
         newton.information *= moments.called / self.outcomes.len() as f64;
 
         let mut note = Note::FirthSeparation;
-        if !self.separated && in_cases > 0.0 && in_cases < minor && newton.fit(2) {
+        if !self.separated && in_cases > 0.0 && in_cases < minor && newton.fit(4) {
             if is_collinear(newton) {
                 return moments.untested(Note::Collinear);
             }

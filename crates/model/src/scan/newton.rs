@@ -3,6 +3,8 @@
 //! The columns are the covariates and, last, the genotype. Samples are taken a tile at a time, so
 //! that each is read from memory once in a pass.
 
+use std::ops::Range;
+
 use eigene_linalg::dense::{add_scaled, dot, serial_lower_gram, serial_product};
 use eigene_linalg::simd::vectorized;
 use eigene_linalg::{Cholesky, Mat};
@@ -17,6 +19,8 @@ const MOST_FIRTH_STEPS: usize = 200;
 /// A fit has converged when the next step moves no coefficient by more than this. Columns have a
 /// root mean square of at most 1, so it bounds the change in the log odds, and so in the variance.
 const SETTLED: f64 = 3e-7;
+/// After a rough step this short, the next step is likely to be the last.
+const NEARLY_SETTLED: f64 = 3e-5;
 /// No coefficient moves further in one step.
 const LONGEST_STEP: f64 = 3.0;
 
@@ -64,6 +68,66 @@ fn exp(x: f64) -> f64 {
     f64::from_bits(series.to_bits().wrapping_add(shifted.to_bits() << 52))
 }
 
+/// The product of each of four columns with each of two vectors.
+#[inline(always)]
+fn dots(columns: [&[f64]; 4], vectors: [&[f64]; 2]) -> [[f64; 2]; 4] {
+    let count = vectors[0].len();
+    let (mut lanes, mut sums) = ([[[0.0; 4]; 2]; 4], [[0.0; 2]; 4]);
+    for step in 0..count / 4 {
+        for (lanes, column) in lanes.iter_mut().zip(&columns) {
+            for (lanes, vector) in lanes.iter_mut().zip(&vectors) {
+                let (x, y) = (column[..count].as_chunks::<4>().0[step], vector[..count].as_chunks::<4>().0[step]);
+                for lane in 0..4 {
+                    lanes[lane] = x[lane].mul_add(y[lane], lanes[lane]);
+                }
+            }
+        }
+    }
+    // Without the barrier, the sums below lead the compiler to vectorise across the wrong index.
+    for (j, lanes) in std::hint::black_box(lanes).iter().enumerate() {
+        for (k, [a, b, c, d]) in lanes.iter().enumerate() {
+            sums[j][k] = (a + b) + (c + d) + dot(&vectors[k][count / 4 * 4..], &columns[j][count / 4 * 4..]);
+        }
+    }
+    sums
+}
+
+/// The columns of the design over one run of samples.
+struct Tile<'a> {
+    covariates: &'a Mat<f64>,
+    genotype: &'a [f64],
+    start: usize,
+    count: usize,
+}
+
+impl Tile<'_> {
+    /// The genotype stands for every column past the covariates.
+    #[inline(always)]
+    fn column(&self, j: usize) -> &[f64] {
+        let whole = if j < self.covariates.ncols() { self.covariates.col_as_slice(j) } else { self.genotype };
+        &whole[self.start..][..self.count]
+    }
+
+    #[inline(always)]
+    fn four_columns(&self, first: usize) -> [&[f64]; 4] {
+        [self.column(first), self.column(first + 1), self.column(first + 2), self.column(first + 3)]
+    }
+
+    /// Sets `out` to √W·X.
+    #[inline(always)]
+    fn weigh(&self, weights: &[f64; TILE], out: &mut Mat<f64>) {
+        let mut roots = *weights;
+        for root in &mut roots {
+            *root = root.sqrt();
+        }
+        for j in 0..out.ncols() {
+            for ((out, x), root) in out.col_as_slice_mut(j).iter_mut().zip(self.column(j)).zip(&roots) {
+                *out = x * root;
+            }
+        }
+    }
+}
+
 impl<'a> Newton<'a> {
     /// With a genotype of zeros, which gives the model of the covariates alone.
     pub fn new(covariates: &'a Mat<f64>, outcomes: &'a [f64]) -> Self {
@@ -91,12 +155,12 @@ impl<'a> Newton<'a> {
         } else {
             self.information.fill(0.0)
         }
-        let mut likelihood = 0.0;
+        let (mut likelihood, mut buffers) = (0.0, [[0.0; TILE]; 4]);
         vectorized(
             #[inline(always)]
             || {
                 for start in (0..self.outcomes.len()).step_by(TILE) {
-                    likelihood += self.add_tile(start..self.outcomes.len().min(start + TILE), want);
+                    likelihood += self.add_tile(start..self.outcomes.len().min(start + TILE), want, &mut buffers);
                 }
             },
         );
@@ -104,79 +168,74 @@ impl<'a> Newton<'a> {
         likelihood
     }
 
+    /// Plain loops throughout: an adaptor that is not inlined would lose the instruction set.
     #[inline(always)]
-    fn add_tile(&mut self, rows: std::ops::Range<usize>, want: Want) -> f64 {
-        let (count, last) = (rows.len(), self.beta.len() - 1);
-        let column = |j: usize| {
-            if j < last { &self.covariates.col_as_slice(j)[rows.clone()] } else { &self.genotype[rows.clone()] }
-        };
-        let (outcomes, used) = (&self.outcomes[rows.clone()], &self.used[rows.clone()]);
-        let [mut log_odds, mut fitted, mut weights, mut errors] = [[0.0; TILE]; 4];
-        for (first, b) in (0..=last).step_by(4).zip(self.beta.chunks(4)) {
-            let (b, x) = (
-                [0, 1, 2, 3].map(|k| b.get(k).copied().unwrap_or(0.0)),
-                [0, 1, 2, 3].map(|k| &column((first + k).min(last))[..count]),
-            );
-            for (i, sum) in log_odds[..count].iter_mut().enumerate() {
-                *sum = (0..4).fold(*sum, |sum, k| x[k][i].mul_add(b[k], sum));
+    fn add_tile(
+        &mut self,
+        rows: Range<usize>,
+        want: Want,
+        [log_odds, fitted, weights, errors]: &mut [[f64; TILE]; 4],
+    ) -> f64 {
+        let (count, last) = (rows.len().min(TILE), self.beta.len() - 1);
+        let tile = Tile { covariates: self.covariates, genotype: &self.genotype, start: rows.start, count };
+        let (outcomes, used) = (&self.outcomes[rows.start..][..count], &self.used[rows.start..][..count]);
+        log_odds.fill(0.0);
+        for (first, beta) in (0..).step_by(4).zip(self.beta.chunks(4)) {
+            let (x, mut b) = (tile.four_columns(first), [0.0; 4]);
+            b[..beta.len()].copy_from_slice(beta);
+            for i in 0..count {
+                let sum = x[1][i].mul_add(b[1], x[0][i].mul_add(b[0], log_odds[i]));
+                log_odds[i] = x[3][i].mul_add(b[3], x[2][i].mul_add(b[2], sum));
             }
         }
-        for i in 0..count.min(TILE) {
+        for i in 0..count {
             let odds_against = exp(-log_odds[i].clamp(-300.0, 300.0));
             fitted[i] = 1.0 / (1.0 + odds_against);
-            (weights[i], errors[i]) =
-                (used[i] * odds_against * fitted[i] * fitted[i], used[i] * (outcomes[i] - fitted[i]));
+            weights[i] = used[i] * odds_against * fitted[i] * fitted[i];
+            errors[i] = used[i] * (outcomes[i] - fitted[i]);
         }
 
-        let mut weigh = |weights: &[f64; TILE]| {
-            let roots = weights.map(f64::sqrt);
-            (0..=last).for_each(|j| {
-                self.weighted
-                    .col_as_slice_mut(j)
-                    .iter_mut()
-                    .zip(column(j))
-                    .zip(&roots)
-                    .for_each(|((out, x), root)| *out = x * root)
-            });
-        };
-        match want {
-            Want::LastRow => {
-                weights.iter_mut().zip(column(last)).for_each(|(weight, g)| *weight *= g);
-                (0..=last).for_each(|j| self.information[(last, j)] += dot(column(j), &weights));
+        if let Want::Penalised(inverse) = want {
+            tile.weigh(weights, &mut self.weighted);
+            let (mut whitened, mut leverages) = (Mat::zeros(count, last + 1), [0.0; TILE]);
+            serial_product(whitened.as_mut(), self.weighted.subrows(0, count), inverse.as_ref());
+            for j in 0..=last {
+                for (h, z) in leverages.iter_mut().zip(whitened.col_as_slice(j)) {
+                    *h += z * z;
+                }
             }
-            Want::Information | Want::Likelihood => weigh(&weights),
-            Want::Penalised(inverse) => {
-                weigh(&weights);
-                let (mut whitened, mut leverages) = (Mat::zeros(count, last + 1), [0.0; TILE]);
-                serial_product(whitened.as_mut(), self.weighted.subrows(0, count), inverse.as_ref());
-                (0..=last)
-                    .for_each(|j| leverages.iter_mut().zip(whitened.col_as_slice(j)).for_each(|(h, z)| *h += z * z));
-                errors
-                    .iter_mut()
-                    .zip(&leverages)
-                    .zip(&fitted)
-                    .for_each(|((error, h), fitted)| *error += h * (0.5 - fitted));
-                let roots = leverages.map(|h| (1.0 + h).sqrt());
-                (0..=last).for_each(|j| {
-                    self.weighted.col_as_slice_mut(j).iter_mut().zip(&roots).for_each(|(x, root)| *x *= root)
-                });
+            for i in 0..count {
+                errors[i] += leverages[i] * (0.5 - fitted[i]);
+                weights[i] *= 1.0 + leverages[i];
             }
         }
         if !matches!(want, Want::LastRow) {
+            tile.weigh(weights, &mut self.weighted);
             serial_lower_gram(&mut self.part, &self.weighted, count);
-            (0..=last).for_each(|j| {
-                add_scaled(&mut self.information.col_as_slice_mut(j)[j..], 1.0, &self.part.col_as_slice(j)[j..])
-            });
+            for j in 0..last {
+                add_scaled(
+                    &mut self.information.col_as_slice_mut(j)[j..last],
+                    1.0,
+                    &self.part.col_as_slice(j)[j..last],
+                );
+            }
         }
-        self.gradient.iter_mut().enumerate().for_each(|(j, sum)| *sum += dot(column(j), &errors));
+        for (weight, g) in weights.iter_mut().zip(tile.column(last)) {
+            *weight *= g;
+        }
+        for first in (0..=last).step_by(4) {
+            let sums = dots(tile.four_columns(first), [&errors[..count], &weights[..count]]);
+            for (j, [gradient, information]) in (first..=last).zip(sums) {
+                self.gradient[j] += gradient;
+                self.information[(last, j)] += information;
+            }
+        }
         if !matches!(want, Want::Likelihood) {
             return 0.0;
         }
         // One logarithm serves sixteen samples; their product stays far above the smallest number.
-        errors
-            .chunks(16)
-            .map(|errors| errors.iter().map(|error| (1.0 - error.abs()).max(1e-18)).product::<f64>().ln())
-            .sum()
+        let product = |errors: &[f64]| errors.iter().map(|error| (1.0 - error.abs()).max(1e-18)).product::<f64>();
+        errors[..count].chunks(16).map(|errors| product(errors).ln()).sum()
     }
 
     /// Newton's step for the first `free` coefficients, and its longest entry before it was shortened.
@@ -188,9 +247,9 @@ impl<'a> Newton<'a> {
         (step, length)
     }
 
-    /// Maximises the likelihood from `beta`, and says whether it converged. The first `rough` steps
-    /// keep the covariates' block of `information`, which barely moves when a variant is added.
-    pub fn fit(&mut self, rough: usize) -> bool {
+    /// Maximises the likelihood from `beta`, and says whether it converged. The first steps, up to
+    /// `rough` of them, keep the covariates' block of `information`, which barely moves when a variant is added.
+    pub fn fit(&mut self, mut rough: usize) -> bool {
         let mut rank = None;
         for number in 0..MOST_STEPS {
             self.pass(if number < rough { Want::LastRow } else { Want::Information });
@@ -201,6 +260,8 @@ impl<'a> Newton<'a> {
                 return false;
             } else if number >= rough && length < SETTLED {
                 return true;
+            } else if length < NEARLY_SETTLED {
+                rough = rough.min(number + 1);
             }
         }
         false
