@@ -40,10 +40,23 @@ for (name in c("logs", "holes")) {
   contrast(name, c("--lfc", "0.3"), treat(fit, lfc = 0.3))
   contrast(name, c("--normalize", "quantile"), eBayes(lmFit(normalizeQuantiles(get(name)), design)))
 }
-# With no donor effect, limma's iterations stop short of the maximum for one gene in 25, so these have one.
 donors <- round(holes + matrix(rnorm(600 * 6), 600)[, factor(sheet$donor)] * apply(logs, 1, sd), 3)
 write_tsv(data.frame(gene = rownames(donors), donors, check.names = FALSE), "donors.tsv")
-consensus <- duplicateCorrelation(donors, design, block = sheet$donor)$consensus
+# limma's iterations stop short of the restricted likelihood's maximum for some genes, so it is found here.
+most_likely <- function(y) {
+  seen <- !is.na(y); x <- qr(design[seen, ]); x <- qr.Q(x)[, 1:x$rank]; same <- outer(sheet$donor[seen], sheet$donor[seen], "==")
+  if (sum(seen) <= ncol(x) + 2) return(NA)
+  deviance <- function(rho) {
+    root <- chol(diag(1 - rho, sum(seen)) + rho * same)
+    fit <- lm.fit(backsolve(root, x, transpose = TRUE), backsolve(root, y[seen], transpose = TRUE))
+    2 * sum(log(abs(c(diag(root), diag(qr.R(fit$qr)))))) + fit$df.residual * log(sum(fit$residuals^2))
+  }
+  grid <- seq(-0.49, 0.99, length.out = 30)
+  best <- which.min(sapply(grid, deviance))
+  optimize(deviance, grid[c(max(best - 1, 1), min(best + 1, 30))], tol = 1e-8)$minimum
+}
+consensus <- tanh(mean(atanh(apply(donors, 1, most_likely)), trim = 0.15, na.rm = TRUE))
+stopifnot(abs(consensus - duplicateCorrelation(donors, design, block = sheet$donor)$consensus) < 0.005)
 contrast("donors", c("--block", "donor"), eBayes(lmFit(donors, design, block = sheet$donor, correlation = consensus)), 1e-2)
 fit <- lmFit(logs, design)
 for (method in c("holm", "bonferroni", "BY")) contrast("logs", c("--adjust", method), eBayes(fit), adjust.method = method)

@@ -11,7 +11,7 @@
 //! let planted = simulate::Planted::default().generate()?;
 //! let pca = matrix::Standardized::new(planted.values, matrix::Scale::Standard)?.decompose(Some(2))?;
 //! assert_eq!(pca.scores().shape(), (100, 2));
-//! assert!(pca.eigenvalues[0] > 2.0 * pca.eigenvalues[1]);
+//! assert!(pca.eigenvalues[0] > 2.0 && pca.residuals[0] < 1e-4);
 //! # Ok::<(), eigene_pca::Error>(())
 //! ```
 
