@@ -97,6 +97,7 @@ impl Arguments {
         println!(
             "\n| Job | eigene, s | Peak, GB | Peer | Peer, s | Ratio | Range | Target |\n|---|--:|--:|---|--:|--:|---|--:|"
         );
+        let mut failures = 0;
         for job in jobs::all().iter().filter(|job| {
             self.filters.is_empty() && !job.theirs.is_empty() || self.filters.iter().any(|word| job.name.contains(word))
         }) {
@@ -105,13 +106,18 @@ impl Arguments {
                 if self.quick { 50 } else { 1 },
                 is_found(Program::Plink).then_some(&self.plink2),
             )?;
-            let row =
-                self.time(job, &work, is_found(job.peer)).with_context(|| format!("in the job `{}`", job.name))?;
+            let Ok(row) =
+                self.time(job, &work, is_found(job.peer)).inspect_err(|error| eprintln!("{}: {error:#}", job.name))
+            else {
+                failures += 1;
+                continue;
+            };
             println!("{row}");
             if self.write {
                 write_row(job, &row)?;
             }
         }
+        ensure!(failures == 0, "{failures} jobs failed");
         Ok(())
     }
 
@@ -148,6 +154,8 @@ impl Arguments {
             // Words are split at spaces, and `␣` is a space within one.
             let line = line
                 .replace("{threads}", &self.threads.to_string())
+                // PCAone refuses a limit that its whole input fits in.
+                .replace("{gigabytes}", if self.quick { "0" } else { "2" })
                 .replace("{scripts}", &root().join("xtask/peers").to_string_lossy().replace(' ', "␣"));
             let (mut command, log) = (self.command(program), work.join(format!("{}.log", program.name())));
             command.args(line.split(' ').map(|word| word.replace('␣', " "))).current_dir(work).stdin(Stdio::null());
@@ -194,7 +202,7 @@ impl Arguments {
             job.peer.name()
         );
         if has_peer {
-            job.agreement.check(work)?;
+            job.agreement.check(work, &|command| self.measure(job.peer, &[command.into()], work).map(drop))?;
             let [least, ratio, most] =
                 median(rounds.iter().filter_map(|(ours, theirs)| Some(theirs.as_ref()?.seconds / ours.seconds)));
             let range = if rounds.len() > 1 { format!("{least:.1} to {most:.1}") } else { "one round".into() };

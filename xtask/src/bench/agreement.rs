@@ -19,6 +19,8 @@ pub enum Agreement {
     Ratios(Values, Values, f64),
     /// The two files have as many lines, within this share.
     Lines(&'static str, &'static str, f64),
+    /// Another agreement, once the peer has run this untimed command.
+    After(&'static str, &'static Agreement),
 }
 
 impl Values {
@@ -38,11 +40,12 @@ impl Values {
 }
 
 impl Agreement {
-    pub fn check(self, work: &Path) -> Result<()> {
+    pub fn check(self, work: &Path, run_peer: &dyn Fn(&str) -> Result<()>) -> Result<()> {
         let (ours, theirs, tolerance) = match self {
             Self::Numbers(ours, theirs, tolerance) | Self::Ratios(ours, theirs, tolerance) => {
                 (ours.read(work)?, theirs.read(work)?, tolerance)
             }
+            Self::After(command, then) => return run_peer(command).and_then(|()| then.check(work, run_peer)),
             Self::Lines(ours, theirs, share) => {
                 let [ours, theirs] = [ours, theirs].map(|name| {
                     fs::read_to_string(work.join(name)).map_or(f64::NAN, |text| text.lines().count() as f64)

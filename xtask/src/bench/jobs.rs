@@ -87,12 +87,12 @@ fn scan(name: &str, cohort: Cohort, traits: usize, covariates: usize, target: u3
     let agreement = match traits {
         0 => Agreement::Numbers(
             Values("ours/ill.tsv", Some(8), 4),
-            Values("peer.ill.glm.logistic.hybrid", Some(2), 3),
+            Values("peer.ill.glm.logistic.hybrid", Some(2), 4),
             1e-2,
         ),
-        _ => Agreement::Numbers(Values("ours/y1.tsv", Some(8), 4), Values("peer.y1.glm.linear", Some(2), 3), 1e-3),
+        _ => Agreement::Numbers(Values("ours/y1.tsv", Some(8), 4), Values("peer.y1.glm.linear", Some(2), 4), 1e-3),
     };
-    // Columns are named so that β is the peer's fourth. It then writes less than we do.
+    // Columns are named so that β is the peer's fifth. It then writes less than we do.
     let glm = format!(
         "--pheno {stem}.tsv --pheno-name {responses} --covar-name {} --glm omit-ref hide-covar cols=chrom,pos,beta,se,p {PLINK}",
         list("c", covariates, ",")
@@ -120,7 +120,8 @@ fn de(name: &str, input: Input, peer: Program, target: u32) -> Job {
         }
         _ => format!("{{scripts}}/de.R {stem} {}", if counts { "counts" } else { "log" }),
     };
-    let agreement = Agreement::Numbers(Values("ours/b_vs_a.tsv", Some(0), 5), Values("peer.csv", Some(0), 3), 1e-4);
+    let t = Values("peer.csv", Some(0), if peer == Program::LimmaRust { 4 } else { 3 });
+    let agreement = Agreement::Numbers(Values("ours/b_vs_a.tsv", Some(0), 5), t, 1e-4);
     Job {
         name: format!("de, {name}"),
         input,
@@ -168,7 +169,7 @@ pub fn all() -> Vec<Job> {
         "--bfile filtered --extract peer.prune.in --keep peer.king.cutoff.in.id --freq counts --pca 10 allele-wts meanimpute vcols=chrom,ref,alt --threads {threads} --out peer",
         "--bfile filtered --read-freq peer.acount --score peer.eigenvec.allele 2 5 header-read no-mean-imputation variance-standardize --score-col-nums 6-15 --threads {threads} --out peer",
     ];
-    let pcaone = vec!["-b large -k 10 -m 2 -n {threads} -o peer".into()];
+    let pcaone = vec!["-b large -k 10 -m {gigabytes} -n {threads} -o peer".into()];
     let dosages = Cohort { name: "dosages", variants: 20_000, ..LARGE };
     let logs = matrix("logs", 20_000, 1000, false);
     let (few_logs, few_counts) = (matrix("few_logs", 20_000, 24, false), matrix("few_counts", 20_000, 24, true));
@@ -197,7 +198,11 @@ pub fn all() -> Vec<Job> {
         },
         Job {
             name: "pruning, 20,000 × 100,000".into(),
-            agreement: Agreement::Lines("ours/variants.tsv", "peer.prune.in", 0.2),
+            // Many sets are valid, so the check is that PLINK finds nothing more to prune in ours.
+            agreement: Agreement::After(
+                "--bfile large --extract ours/variants.tsv --indep-pairwise 500kb 0.2 --out peer",
+                &Agreement::Lines("ours/variants.tsv", "peer.prune.in", 1e-3),
+            ),
             ..pca("", LARGE, ["--as-is --prune-only", "--indep-pairwise 500kb 0.2"], 2)
         },
         scan("1 trait, 1% missing, 20,000 × 100,000", LARGE, 1, 11, 20),
@@ -267,7 +272,11 @@ pub fn all() -> Vec<Job> {
         ),
         named(
             "also: gwas, case/control, rare variants, 2,500 × 20,000",
-            scan("", Cohort { name: "rarer", rare: true, variants: 20_000, ..SMALL }, 0, 11, 2),
+            // We use Firth's estimate at more of these variants than PLINK does, so only the rows are compared.
+            Job {
+                agreement: Agreement::Lines("ours/ill.tsv", "peer.ill.glm.logistic.hybrid", 0.0),
+                ..scan("", Cohort { name: "rarer", rare: true, variants: 20_000, ..SMALL }, 0, 11, 2)
+            },
         ),
         named(
             "also: gwas, 1,000 traits with their own missing values, 2,500 × 1,000",
