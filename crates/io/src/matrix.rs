@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::error::{Error, excerpt};
 use crate::matching::SampleNames;
-use crate::table::{Notation, Part, Table, TableOptions, Want};
+use crate::table::{Notation, Part, Rows, Table, TableOptions, Want};
 use crate::text;
 
 /// A matrix whose header has been read, so that its samples can be chosen before its values are.
@@ -202,28 +202,14 @@ impl MatrixFile {
         wanted.sort_by_key(|&(column, _)| column);
 
         let width = value_columns.len();
-        let (mut values, mut texts, mut rows) =
-            (vec![0.0; self.table.most_rows() * width], vec![Vec::<String>::new(); text_columns.len()], 0);
-        let keep = |parts: &[Part]| {
-            let mut rest = &mut values[rows * width..];
-            let outs: Vec<&mut [f64]> =
-                parts.iter().filter_map(|part| rest.split_off_mut(..part.rows * width)).collect();
-            let copy_texts = || {
-                texts.iter_mut().enumerate().for_each(|(i, text)| {
-                    text.extend(parts.iter().flat_map(|part| &part.texts[i]).map(|&cell| cell.into()))
-                })
-            };
-            rayon::join(|| outs.into_par_iter().zip(parts).for_each(|(out, part)| interleave(part, out)), copy_texts);
-            rows += parts.iter().map(|part| part.rows).sum::<usize>();
-        };
-        self.table.read(&wanted, keep).map_err(|stop| self.table.explain(stop, ""))?;
-        if rows == 0 || width == 0 {
+        let Rows { values, mut texts } =
+            self.table.plain_rows(&wanted).map_or_else(|| any_rows(&self.table, &wanted, width), Ok)?;
+        if values.is_empty() {
             return Err(Error::content(
                 self.table.origin(),
-                if rows == 0 { "there are no rows below the header" } else { "no sample is left" },
+                if width > 0 { "there are no rows below the header" } else { "no sample is left" },
             ));
         }
-        values.truncate(rows * width);
         let values = RowMatrix::new(values, width);
         let sample_names = samples.iter().map(|&sample| self.samples.names[sample].clone()).collect();
         if self.transposed {
@@ -240,15 +226,16 @@ impl MatrixFile {
             });
         }
 
+        let id = self.id_column.unwrap_or(0);
         let text_of = |column: usize| text_columns.partition_point(|&other| other < column);
         let is_feature = |row: &usize| {
-            !producers::is_total(&texts[text_of(0)][*row])
+            !producers::is_total(&texts[text_of(id)][*row])
                 && self.rejections.iter().all(|&column| texts[text_of(column)][*row].is_empty())
         };
-        let (kept, others): (Vec<usize>, Vec<usize>) = (0..rows).partition(is_feature);
-        let not_features = others.iter().map(|&row| texts[text_of(0)][row].clone()).collect();
+        let (kept, others): (Vec<usize>, Vec<usize>) = (0..values.nrows()).partition(is_feature);
+        let not_features = others.iter().map(|&row| texts[text_of(id)][row].clone()).collect();
         let mut take = |column: usize| std::mem::take(&mut texts[text_of(column)]);
-        let features = take(0);
+        let features = take(id);
         let annotations = self
             .annotations
             .iter()
@@ -273,6 +260,26 @@ impl Matrix {
             }
         }
     }
+}
+
+/// The wanted columns of any table, `width` of them numbers.
+fn any_rows(table: &Table, wanted: &[(usize, Want)], width: usize) -> Result<Rows, Error> {
+    let (mut values, mut texts, mut rows) =
+        (vec![0.0; table.most_rows() * width], vec![Vec::<String>::new(); wanted.len() - width], 0);
+    let keep = |parts: &[Part]| {
+        let mut rest = &mut values[rows * width..];
+        let outs: Vec<&mut [f64]> = parts.iter().filter_map(|part| rest.split_off_mut(..part.rows * width)).collect();
+        let copy_texts = || {
+            texts.iter_mut().enumerate().for_each(|(i, text)| {
+                text.extend(parts.iter().flat_map(|part| &part.texts[i]).map(|&cell| cell.into()))
+            })
+        };
+        rayon::join(|| outs.into_par_iter().zip(parts).for_each(|(out, part)| interleave(part, out)), copy_texts);
+        rows += parts.iter().map(|part| part.rows).sum::<usize>();
+    };
+    table.read(wanted, keep).map_err(|stop| table.explain(stop, ""))?;
+    values.truncate(rows * width);
+    Ok(Rows { values, texts })
 }
 
 /// Writes a part's columns of numbers row by row, in tiles that stay in the cache.

@@ -4,6 +4,7 @@ mod cells;
 mod delimited;
 mod frame;
 mod layout;
+mod plain;
 mod records;
 mod workbook;
 
@@ -16,6 +17,7 @@ pub(crate) use cells::Notation;
 use delimited::Delimited;
 use eigene_model::names;
 use layout::Layout;
+pub(crate) use plain::Rows;
 use polars::prelude::{DataFrame, DataType, IpcReader, ParquetReader, PolarsResult, SerReader};
 use rayon::prelude::*;
 pub(crate) use records::{Records, write_record};

@@ -137,3 +137,18 @@ fn a_matrix_names_a_bad_cell_and_refuses_a_missing_header() {
     );
     assert!(read(&rows).unwrap_err().to_string().contains("needs a header"));
 }
+
+#[test]
+fn a_matrix_is_the_same_by_the_plain_reader_and_by_the_general_one() {
+    let cells = ["1.5", "-2e3", "NA", "", "\"7\"", " 8 ", "nan", "+.5", "0"];
+    let row = |i: usize| format!("\"g {i}\",{i}.25,{},note{i},{}\n", cells[i % 9], cells[i / 9 % 9]);
+    let text = format!("id,a,b,symbol,c\n{}", (0..20_000).map(row).collect::<String>());
+    let read = |text: String| {
+        let file = open_with(text.as_bytes(), |path| MatrixFile::open(path, &TableOptions::default())).unwrap();
+        let matrix = file.read(&[0, 1, 2]).unwrap();
+        assert_eq!((matrix.features[19_999].as_str(), matrix.values.row(1)[1]), ("g 19999", -2000.0));
+        format!("{:?}", (matrix.features, matrix.annotations, matrix.values))
+    };
+    // An empty line leaves the whole table to the general reader.
+    assert!(read(text.replace("\n\"g 9000\"", "\n\n\"g 9000\"")) == read(text));
+}

@@ -28,7 +28,7 @@ pub(super) struct Delimited {
 }
 
 /// The start of the first line that begins after `from`, or the end.
-fn next_line(bytes: &[u8], from: usize) -> usize {
+pub(super) fn next_line(bytes: &[u8], from: usize) -> usize {
     bytes.get(from..).and_then(|rest| memchr::memchr(b'\n', rest)).map_or(bytes.len(), |offset| from + offset + 1)
 }
 

@@ -255,8 +255,17 @@ impl<'a> StandardizedBlock<'a> {
     }
 
     fn to_dense(&self, samples: Range<usize>) -> Mat<f64> {
-        let rows: Vec<_> = self.calls.rows().zip(self.scalings).map(|(row, own)| (row, own.values())).collect();
-        Mat::from_fn(rows.len(), samples.len(), |i, j| rows[i].1[rows[i].0.call(samples.start + j) as usize])
+        let values: Vec<[f64; 4]> = self.scalings.iter().map(|scaling| scaling.values()).collect();
+        let (mut dense, mut words) = (Mat::zeros(values.len(), samples.len()), Vec::new());
+        for (column, sample) in samples.enumerate() {
+            if column == 0 || sample % 32 == 0 {
+                words = self.calls.rows().map(|row| row.words()[sample / 32]).collect();
+            }
+            for ((out, word), values) in dense.col_as_slice_mut(column).iter_mut().zip(&words).zip(&values) {
+                *out = values[(word >> (2 * (sample % 32)) & 3) as usize];
+            }
+        }
+        dense
     }
 
     /// X·V.
