@@ -292,7 +292,7 @@ pub fn all() -> Vec<Job> {
             de(
                 "",
                 Input::Matrix { name: "proteins", genes: 8000, samples: 100, counts: false, missing: 0.5 },
-                Program::LimmaRust,
+                Program::R,
                 2,
             ),
         ),
