@@ -6,11 +6,10 @@ mod agreement;
 mod inputs;
 mod jobs;
 
-use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use jobs::{Job, Program};
@@ -20,6 +19,10 @@ use crate::{root, run};
 
 const BEGIN: &str = "<!-- cargo xtask bench -->\n";
 const END: &str = "<!-- end -->\n";
+const HEADER: &str = "| Job | eigene, s | Peak, GB | Serial | Peer | Peer, s | Ratio | Range | Target |\n\
+                      |---|--:|--:|--:|---|--:|--:|---|--:|";
+/// A job gets no further round once it has taken this long.
+const PATIENCE: Duration = Duration::from_secs(45);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,7 +31,7 @@ pub struct Arguments {
     /// Inputs a fiftieth of the size, one round and no micro-benchmarks: about a minute
     #[arg(long)]
     quick: bool,
-    /// Rounds of each job
+    /// Rounds of each job; a slow one gets fewer
     #[arg(long, default_value = "3")]
     rounds: usize,
     /// Threads for each program
@@ -60,11 +63,21 @@ pub struct Arguments {
     python: PathBuf,
 }
 
-/// The seconds and the peak bytes of some commands run one after another.
+/// What some commands took, run one after another.
 #[derive(Clone, Copy, Default)]
 struct Cost {
     seconds: f64,
+    /// Over all threads.
+    busy_seconds: f64,
+    /// At the peak.
     bytes: u64,
+}
+
+impl Cost {
+    /// The share of the work that Amdahl's law would put on one thread to give this much idle time.
+    fn serial_share(self, threads: usize) -> f64 {
+        (threads as f64 * self.seconds / self.busy_seconds - 1.0) / (threads - 1) as f64
+    }
 }
 
 fn median(values: impl Iterator<Item = f64>) -> [f64; 3] {
@@ -94,9 +107,7 @@ impl Arguments {
             println!("{}: {}", program.name(), version.as_deref().unwrap_or("not found, so its rows have no ratio"));
         }
         let is_found = |program: Program| versions.iter().any(|(own, version)| *own == program && version.is_some());
-        println!(
-            "\n| Job | eigene, s | Peak, GB | Peer | Peer, s | Ratio | Range | Target |\n|---|--:|--:|---|--:|--:|---|--:|"
-        );
+        println!("\n{HEADER}");
         let mut failures = 0;
         for job in jobs::all().iter().filter(|job| {
             self.filters.is_empty() && !job.theirs.is_empty() || self.filters.iter().any(|word| job.name.contains(word))
@@ -121,7 +132,7 @@ impl Arguments {
         Ok(())
     }
 
-    fn command(&self, program: Program) -> Command {
+    fn command(&self, program: Program, threads: usize) -> Command {
         let built = root().join("target/release/eigene");
         let mut command = Command::new(match program {
             Program::Eigene => self.eigene.as_ref().unwrap_or(&built),
@@ -134,30 +145,29 @@ impl Arguments {
         // These two pin OpenBLAS to older kernels, which would flatter us.
         command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
         command.envs(
-            ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"]
-                .map(|name| (name, self.threads.to_string())),
+            ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"].map(|name| (name, threads.to_string())),
         );
         command
     }
 
     fn version(&self, program: Program) -> Option<String> {
-        let output = self.command(program).args(program.version_arguments()).output().ok()?;
+        let output = self.command(program, 1).args(program.version_arguments()).output().ok()?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
         text.lines()
             .find(|line| line.contains(|c: char| c.is_ascii_digit()))
             .map(|line| line.split("  ").next().unwrap_or(line).into())
     }
 
-    fn measure(&self, program: Program, commands: &[String], work: &Path) -> Result<Cost> {
+    fn measure(&self, program: Program, commands: &[String], threads: usize, work: &Path) -> Result<Cost> {
         let mut cost = Cost::default();
         for line in commands {
             // Words are split at spaces, and `␣` is a space within one.
             let line = line
-                .replace("{threads}", &self.threads.to_string())
+                .replace("{threads}", &threads.to_string())
                 // PCAone refuses a limit that its whole input fits in.
                 .replace("{gigabytes}", if self.quick { "0" } else { "2" })
                 .replace("{scripts}", &root().join("xtask/peers").to_string_lossy().replace(' ', "␣"));
-            let (mut command, log) = (self.command(program), work.join(format!("{}.log", program.name())));
+            let (mut command, log) = (self.command(program, threads), work.join(format!("{}.log", program.name())));
             command.args(line.split(' ').map(|word| word.replace('␣', " "))).current_dir(work).stdin(Stdio::null());
             command.stdout(File::create(work.join(format!("{}.out", program.name())))?).stderr(File::create(&log)?);
             let start = Instant::now();
@@ -165,56 +175,55 @@ impl Arguments {
             ensure!(used.status.success(), "{command:?} failed:\n{}", fs::read_to_string(log)?);
             cost = Cost {
                 seconds: cost.seconds + start.elapsed().as_secs_f64(),
+                busy_seconds: cost.busy_seconds + (used.rusage.utime + used.rusage.stime).as_secs_f64(),
                 bytes: cost.bytes.max(used.rusage.maxrss),
             };
         }
         Ok(cost)
     }
 
+    /// The job's row of the table.
     fn time(&self, job: &Job, work: &Path, has_peer: bool) -> Result<String> {
         if !has_peer && job.input.needs_plink() {
-            return Ok(format!("| {} | | | needs PLINK 2 for its input | | | | |", job.name));
+            return Ok(format!("| {} | | | | needs PLINK 2 for its input | | | | |", job.name));
         }
-        let ours = [format!("{} --threads {{threads}}", job.ours)];
-        if job.theirs.is_empty() {
-            let cost = self.measure(Program::Eigene, &ours, work)?;
-            return Ok(format!(
-                "| {} | {:.1} | {:.2} | none | | | one round | |",
-                job.name,
-                cost.seconds,
-                cost.bytes as f64 / 1e9
-            ));
+        let (threads, has_peer) = (job.threads.unwrap_or(self.threads), has_peer && !job.theirs.is_empty());
+        let measure = |program, commands: &[String]| self.measure(program, commands, threads, work);
+        for (program, command) in job.before.iter().filter(|(program, _)| has_peer || *program == Program::Eigene) {
+            measure(*program, std::slice::from_ref(command))?;
         }
+        let command = [format!("{} --threads {{threads}}", job.ours)];
         // An untimed run brings the input into the page cache.
-        self.measure(Program::Eigene, &ours, work)?;
-        let mut rounds = Vec::new();
-        for _ in 0..if self.quick { 1 } else { self.rounds.max(1) } {
-            rounds.push((
-                self.measure(Program::Eigene, &ours, work)?,
-                has_peer.then(|| self.measure(job.peer, &job.theirs, work)).transpose()?,
-            ));
+        if !self.quick && !job.theirs.is_empty() {
+            measure(Program::Eigene, &command)?;
         }
-        let peak = rounds.iter().map(|(ours, _)| ours.bytes).max().unwrap_or(0) as f64 / 1e9;
-        let mut row = format!(
-            "| {} | {:.3} | {peak:.2} | {} |",
-            job.name,
-            median(rounds.iter().map(|(ours, _)| ours.seconds))[1],
-            job.peer.name()
-        );
-        if has_peer {
-            job.agreement.check(work, &|command| self.measure(job.peer, &[command.into()], work).map(drop))?;
-            let [least, ratio, most] =
-                median(rounds.iter().filter_map(|(ours, theirs)| Some(theirs.as_ref()?.seconds / ours.seconds)));
-            let range = if rounds.len() > 1 { format!("{least:.1} to {most:.1}") } else { "one round".into() };
-            write!(
-                row,
-                " {:.2} | **{ratio:.1}×** | {range} |",
-                median(rounds.iter().filter_map(|(_, theirs)| Some(theirs.as_ref()?.seconds)))[1]
-            )?;
-        } else {
-            row.push_str(" | | |");
+        let (start, rounds) = (Instant::now(), if self.quick { 1 } else { self.rounds });
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        while ours.is_empty() || ours.len() < rounds && start.elapsed() < PATIENCE {
+            // Removing the last results is no part of the job.
+            _ = fs::remove_dir_all(work.join("ours"));
+            ours.push(measure(Program::Eigene, &command)?);
+            theirs.extend(has_peer.then(|| measure(job.peer, &job.theirs)).transpose()?);
         }
-        Ok(format!("{row} {}× |", job.target))
+        let seconds = |costs: &[Cost]| median(costs.iter().map(|cost| cost.seconds))[1];
+        let peak = ours.iter().map(|cost| cost.bytes).max().unwrap_or(0) as f64 / 1e9;
+        let serial = median(ours.iter().map(|cost| cost.serial_share(threads)))[1].clamp(0.0, 1.0);
+        let serial = if threads > 1 { format!("{:.0}%", 100.0 * serial) } else { String::new() };
+        let row = format!("| {} | {:.3} | {peak:.2} | {serial} |", job.name, seconds(&ours));
+        if job.theirs.is_empty() {
+            return Ok(format!("{row} none | | | | |"));
+        } else if !has_peer {
+            return Ok(format!("{row} {} | | | | {}× |", job.peer.name(), job.target));
+        }
+        job.agreement.check(work, &|command| measure(job.peer, &[command.into()]).map(drop))?;
+        let [least, ratio, most] = median(ours.iter().zip(&theirs).map(|(ours, theirs)| theirs.seconds / ours.seconds));
+        let range = if ours.len() > 1 { format!("{least:.1} to {most:.1}") } else { "one round".into() };
+        Ok(format!(
+            "{row} {} | {:.2} | **{ratio:.1}×** | {range} | {}× |",
+            job.peer.name(),
+            seconds(&theirs),
+            job.target
+        ))
     }
 }
 
@@ -233,6 +242,6 @@ fn write_row(job: &Job, row: &str) -> Result<()> {
     let jobs = jobs::all();
     let rows =
         jobs.iter().filter_map(|own| if (&own.name, own.peer) == (&job.name, job.peer) { Some(row) } else { old(own) });
-    let table: String = table.lines().take(2).chain(rows).flat_map(|line| [line, "\n"]).collect();
+    let table: String = HEADER.lines().chain(rows).flat_map(|line| [line, "\n"]).collect();
     Ok(fs::write(path, [before, BEGIN, &table, END, after].concat())?)
 }

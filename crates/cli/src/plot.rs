@@ -12,5 +12,5 @@ mod palette;
 
 pub use axis::Axis;
 pub use canvas::to_png;
-pub use chart::{Chart, Layer, Point};
+pub use chart::{Chart, Layer, Point, thin};
 pub use palette::{Color, Marker, Ramp};

@@ -22,6 +22,7 @@ mod matching;
 mod matrix;
 pub mod output;
 mod saved;
+mod shared_file;
 mod table;
 mod text;
 

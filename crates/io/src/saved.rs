@@ -6,10 +6,11 @@
 mod model;
 mod shard;
 
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 pub use model::{Features, SavedModel};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 pub use shard::{Shard, ShardTrait};
 
 use crate::error::Error;
@@ -23,11 +24,16 @@ struct Container {
 }
 
 impl Container {
-    fn seal(&self, payload: &impl Serialize) -> Vec<u8> {
-        let header = [&self.magic[..], &self.version.to_le_bytes()].concat();
-        let mut bytes = postcard::to_extend(payload, header).expect("the payloads hold only sized sequences");
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+    fn write(&self, out: &mut impl Write, payload: &impl Serialize) -> std::io::Result<()> {
+        let mut sealed = BufWriter::with_capacity(1 << 16, flate2::CrcWriter::new(out));
+        sealed.write_all(&[&self.magic[..], &self.version.to_le_bytes()].concat())?;
+        if let Err(error) = postcard::to_io(payload, &mut sealed) {
+            // postcard drops the cause of a failed write, which writing again brings back.
+            return sealed.flush().and(Err(std::io::Error::other(error)));
+        }
+        let sealed = sealed.into_inner()?;
+        let sum = sealed.crc().sum();
+        sealed.into_inner().write_all(&sum.to_le_bytes())
     }
 
     fn damaged(&self, path: &Path) -> Error {
@@ -55,25 +61,30 @@ impl Container {
     }
 }
 
+/// A sequence of this length, made as it is written. It is read back as a `Vec`.
+struct Streamed<F>(usize, F);
+
+impl<T: Serialize, F: Fn(usize) -> T> Serialize for Streamed<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq((0..self.0).map(&self.1))
+    }
+}
+
 #[derive(Serialize, Deserialize)]
-struct VariantV1 {
-    chromosome: String,
+struct VariantV1<Text = String> {
+    chromosome: Text,
     position: u64,
-    id: String,
-    reference: String,
-    alternative: String,
+    id: Text,
+    reference: Text,
+    alternative: Text,
 }
 
 impl VariantV1 {
-    fn all(variants: &Variants) -> Vec<Self> {
-        let own = |v: Variant| Self {
-            chromosome: v.chromosome.into(),
-            position: v.position,
-            id: v.id.into(),
-            reference: v.reference.into(),
-            alternative: v.alternative.into(),
-        };
-        variants.iter().map(own).collect()
+    fn all(variants: &Variants) -> impl Serialize {
+        Streamed(variants.len(), |index| {
+            let Variant { chromosome, position, id, reference, alternative, .. } = variants.get(index);
+            VariantV1 { chromosome, position, id, reference, alternative }
+        })
     }
 
     fn table(saved: &[Self]) -> Variants {

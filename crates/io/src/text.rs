@@ -5,25 +5,33 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use crate::error::Error;
+use crate::shared_file::SharedFile;
+
+/// How compressed data start.
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+const ZSTD: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// The bytes of a file, or of standard input for `-`, decompressed. More than `limit` is refused.
 pub(crate) fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
-    let (mut bytes, size) = (Vec::new(), std::fs::metadata(path).map_or(0, |found| found.len()));
     let too_large = || {
         Error::content(
             path.display(),
             format!("the data are larger than the {:.2} GB of memory allowed; raise --memory", limit as f64 / 1e9),
         )
     };
-    if size > limit as u64 {
-        return Err(too_large());
-    }
-    bytes.reserve(size as usize + 1);
     let raw: Box<dyn Read + Send> = if path == Path::new("-") {
         Box::new(std::io::stdin())
+    } else if path.is_file() {
+        let file = SharedFile::open(path)?;
+        let bytes = if file.size > limit as u64 { Err(too_large()) } else { file.read_all() }?;
+        if !(bytes.starts_with(&GZIP) || bytes.starts_with(&ZSTD)) {
+            return Ok(bytes);
+        }
+        Box::new(std::io::Cursor::new(bytes))
     } else {
         Box::new(std::fs::File::open(path).map_err(Error::reading(path))?)
     };
+    let mut bytes = Vec::new();
     let reader = decompressed(raw).map_err(Error::reading(path))?;
     reader.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|cause| damaged(path, cause))?;
     if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
@@ -33,8 +41,8 @@ pub(crate) fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
 pub(crate) fn decompressed(raw: impl Read + Send + 'static) -> std::io::Result<Box<dyn Read + Send>> {
     let mut reader = BufReader::with_capacity(1 << 16, raw);
     Ok(match reader.fill_buf()? {
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(reader)?),
+        start if start.starts_with(&GZIP) => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
+        start if start.starts_with(&ZSTD) => Box::new(zstd::Decoder::with_buffer(reader)?),
         _ => Box::new(reader),
     })
 }

@@ -6,18 +6,22 @@
 
 mod block;
 mod missing;
+mod narrow;
 mod operand;
 mod product;
 mod sample_set;
+mod scaling;
 mod source;
 mod standardized;
+mod standardized_block;
 
 pub use block::{Call, CallCounts, GenotypeBlock, Row};
 pub use operand::Operand;
 pub use product::Plane;
 pub use sample_set::SampleSet;
+pub use scaling::Scaling;
 pub use source::{GenotypeSource, InMemory, SourceError, Subset, map_blocks};
-pub use standardized::{Scaling, Standardized, Twice};
+pub use standardized::{Standardized, Twice};
 
 /// The most variants in a block. Products work on square tiles, so it is also the samples in a strip.
 pub const BLOCK: usize = 256;

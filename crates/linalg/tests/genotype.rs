@@ -97,7 +97,9 @@ proptest! {
         prop_assert!(relative_error(&transposed, &product(x.transpose(), w.as_ref())) < 1e-6);
         let lacking = product(case.dense(|_, call| f64::from(call == Call::Missing)).transpose(), w.as_ref());
         prop_assert!(relative_error(&packed.sum_where_missing(w.as_ref(), 1e-8).unwrap(), &lacking) < 1e-6);
-        prop_assert!(relative_error(&packed.gram(1e-8).unwrap(), &gram(x.as_ref())) < 1e-6);
+        for tolerance in [1e-8, 1e-6] {
+            prop_assert!(relative_error(&packed.gram(tolerance).unwrap(), &gram(x.as_ref())) < 1e-6);
+        }
     }
 
     #[test]
@@ -137,4 +139,16 @@ fn threads_and_memory_change_no_bit() {
         pool.install(|| packed.apply_twice(&mut v.clone(), 0.05, 1e-4, false).unwrap().by_sample)
     };
     assert_eq!(run(1, 1), run(5, 1 << 30));
+}
+
+#[test]
+fn no_sum_overflows_over_five_million_samples() {
+    const SAMPLES: usize = 5_000_000;
+    let source = InMemory::from_fn(1, SAMPLES, |_, _| Call::HomAlt);
+    // The first entry sets the unit, so that every other has a lowest digit of −128.
+    let mut v = Mat::from_fn(SAMPLES, 1, |i, _| if i == 0 { 32_639.0 } else { 32_384.0 });
+    let operand = Operand::round(&mut v, 1e-4);
+    assert_eq!(operand.slices(), 2);
+    let sums = map_blocks(&source, Resources::default(), |_, block| block.product(Plane::Dosage, &operand)[(0, 0)]);
+    assert_eq!(sums.unwrap(), [2.0 * (32_639.0 + 32_384.0 * (SAMPLES - 1) as f64)]);
 }

@@ -21,6 +21,8 @@ mod group;
 mod linear;
 mod logistic;
 mod newton;
+mod null;
+mod saddlepoint;
 mod summary;
 mod traits;
 
@@ -221,7 +223,7 @@ impl<'a> Scan<'a> {
         }
         let (mut rounds, mut used) = (Vec::<Vec<Vec<usize>>>::new(), 0);
         for members in groups {
-            let bytes = self.covariates.nrows() * (self.covariates.ncols() + members.len() + 4) * 12;
+            let bytes = self.covariates.nrows() * (self.covariates.ncols() + members.len() + 4) * 16;
             used += bytes;
             match rounds.last_mut().filter(|_| used <= memory) {
                 Some(round) => round.push(members),

@@ -55,50 +55,94 @@ fn the_false_discovery_rate_holds() {
     }
 }
 
-fn scan_cases(genotypes: &InMemory, variants: usize, samples: usize, cases: usize) -> Vec<Association> {
-    let status = Column::from((0..samples).map(|sample| f64::from(sample < cases)).collect::<Vec<_>>());
-    let (traits, ploidies) =
-        (vec![Trait::from_column("ill", &status, &Default::default()).unwrap()], vec![Ploidy::Diploid; variants]);
-    Scan::new(Mat::ones(samples, 1), traits, &ploidies, None)
-        .unwrap()
-        .collect(genotypes, Default::default())
-        .unwrap()
-        .remove(0)
+/// Samples with the same covariates: how many there are, and how many are cases.
+#[derive(Clone, Copy)]
+struct Stratum {
+    samples: usize,
+    cases: usize,
 }
 
-#[test]
-fn four_cases_among_twenty_carriers_are_no_false_hit() {
-    let genotypes =
-        InMemory::from_fn(1, 10_000, |_, sample| if (96..116).contains(&sample) { Call::Het } else { Call::HomRef });
-    let result = scan_cases(&genotypes, 1, 10_000, 100)[0];
-    assert_eq!(result.note, Some(Note::FirthFewCarriers));
-    // With one binary predictor, Firth's estimate is the log odds ratio once ½ is added to each cell.
-    assert!((result.beta - (4.5f64 / 16.5 / (96.5 / 9884.5)).ln()).abs() < 1e-4);
-    assert!((5e-6..1e-4).contains(&result.p_value.value()), "{}", result.p_value.value());
+/// A variant in one stratum: its carriers, and how many of them are cases.
+#[derive(Clone, Copy)]
+struct Carriers {
+    all: usize,
+    ill: usize,
 }
 
-/// With no covariate, the chance of each table is hypergeometric, so the level is exact. Firth's test
-/// is itself a little liberal for so few carriers, which the manual states.
-#[test]
-fn rare_variants_with_few_cases_stay_within_half_again_of_their_level() {
-    let (samples, cases) = (3000, 30);
-    let carriers: Vec<usize> =
-        (0..40).map(|step| (6.0 * 25f64.powf(f64::from(step) / 39.0)).round() as usize).collect();
-    let tables: Vec<(usize, usize)> =
-        carriers.iter().flat_map(|&all| (0..=all.min(16)).map(move |ill| (all, ill))).collect();
-    let genotypes = InMemory::from_fn(tables.len(), samples, |variant, sample| {
-        let (all, ill) = tables[variant];
-        if (cases - ill..cases - ill + all).contains(&sample) { Call::Het } else { Call::HomRef }
+impl Stratum {
+    /// The hypergeometric chance of so many ill carriers.
+    fn chance(self, Carriers { all, ill }: Carriers) -> f64 {
+        let ln_choose = |n: usize, k: usize| (0..k).map(|i| ((n - i) as f64 / (i + 1) as f64).ln()).sum::<f64>();
+        (ln_choose(self.cases, ill) + ln_choose(self.samples - self.cases, all - ill) - ln_choose(self.samples, all))
+            .exp()
+    }
+
+    fn tables(self, all: usize) -> impl Iterator<Item = Carriers> {
+        (0..=all.min(self.cases)).map(move |ill| Carriers { all, ill })
+    }
+}
+
+/// Scans variants with an intercept for each stratum. Carriers have `calls[1]`, and the others `calls[0]`.
+fn scan<const N: usize>(strata: [Stratum; N], variants: &[[Carriers; N]], calls: [Call; 2]) -> Vec<Association> {
+    let people: Vec<(usize, usize)> = (0..N).flat_map(|own| (0..strata[own].samples).map(move |i| (own, i))).collect();
+    let genotypes = InMemory::from_fn(variants.len(), people.len(), |variant, sample| {
+        let (own, i) = people[sample];
+        let Carriers { all, ill } = variants[variant][own];
+        calls[usize::from((strata[own].cases - ill..strata[own].cases - ill + all).contains(&i))]
     });
-    let results = scan_cases(&genotypes, tables.len(), samples, cases);
-    assert!(results.iter().all(|result| result.note != Some(Note::NotConverged)));
-    let ln_choose = |n: usize, k: usize| (0..k).map(|i| ((n - i) as f64 / (i + 1) as f64).ln()).sum::<f64>();
-    let chance =
-        |(all, ill)| (ln_choose(cases, ill) + ln_choose(samples - cases, all - ill) - ln_choose(samples, all)).exp();
-    for level in [0.05, 0.01, 1e-3, 1e-4, 1e-6] {
-        let rejected = tables.iter().zip(&results).filter(|(_, result)| result.p_value.value() < level);
-        let ratio = rejected.map(|(&table, _)| chance(table)).sum::<f64>() / carriers.len() as f64 / level;
-        println!("{level}: {ratio:.2}");
-        assert!((0.5..1.5).contains(&ratio), "{level}: {ratio}");
+    let status = Column::from(people.iter().map(|&(own, i)| f64::from(i < strata[own].cases)).collect::<Vec<_>>());
+    let traits = vec![Trait::from_column("ill", &status, &Default::default()).unwrap()];
+    let covariates = Mat::from_fn(people.len(), N, |sample, j| f64::from(j == 0 || people[sample].0 == j));
+    let ploidies = vec![Ploidy::Diploid; variants.len()];
+    Scan::new(covariates, traits, &ploidies, None).unwrap().collect(&genotypes, Default::default()).unwrap().remove(0)
+}
+
+const HETS: [Call; 2] = [Call::HomRef, Call::Het];
+
+#[test]
+fn four_cases_among_twenty_carriers_get_the_exact_p() {
+    let stratum = Stratum { samples: 10_000, cases: 100 };
+    let exact: f64 = stratum.tables(20).skip(4).map(|table| stratum.chance(table)).sum();
+    // With one binary predictor, Firth's estimate is the log odds ratio once ½ is added to each cell.
+    let log_odds_ratio = (4.5f64 / 16.5 / (96.5 / 9884.5)).ln();
+    for (calls, copies) in [(HETS, 1.0), ([Call::HomAlt, Call::Het], -1.0), ([Call::HomRef, Call::HomAlt], 2.0)] {
+        let result = scan([stratum], &[[Carriers { all: 20, ill: 4 }]], calls)[0];
+        assert_eq!(result.note, Some(Note::FirthSaddlepoint));
+        assert!((result.beta * copies - log_odds_ratio).abs() < 1e-4);
+        assert!((result.p_value.value() / exact - 1.0).abs() < 0.03, "{} and {exact}", result.p_value.value());
+    }
+}
+
+#[test]
+fn the_exact_p_is_that_given_the_covariates() {
+    let risky = Stratum { samples: 500, cases: 25 };
+    // The second has no case, so that the covariates alone separate.
+    for (safe, within) in [(Stratum { samples: 2500, cases: 5 }, 0.05), (Stratum { samples: 2500, cases: 0 }, 0.2)] {
+        let pairs = risky.tables(10).flat_map(|a| safe.tables(30).map(move |b| (a, b)));
+        let exact: f64 = pairs.filter(|(a, b)| a.ill + b.ill >= 5).map(|(a, b)| risky.chance(a) * safe.chance(b)).sum();
+        let result = scan([risky, safe], &[[Carriers { all: 10, ill: 5 }, Carriers { all: 30, ill: 0 }]], HETS)[0];
+        assert!((result.p_value.value() / exact - 1.0).abs() < within, "{} and {exact}", result.p_value.value());
+    }
+}
+
+/// With no covariate, the chance of each table is hypergeometric, so the level can be added up.
+#[test]
+fn with_one_case_in_a_hundred_small_p_values_are_no_more_frequent_than_their_level() {
+    let stratum = Stratum { samples: 3000, cases: 30 };
+    for counts in
+        [vec![1], vec![2], (3..=10).collect(), (11..=60).step_by(7).collect(), (70..=600).step_by(53).collect()]
+    {
+        let likely = |table: &Carriers| stratum.chance(*table) > 1e-12;
+        let tables: Vec<[Carriers; 1]> =
+            counts.iter().flat_map(|&all| stratum.tables(all)).filter(likely).map(|table| [table]).collect();
+        let results = scan([stratum], &tables, HETS);
+        assert!(results.iter().all(|result| !result.p_value.is_missing()));
+        for level in [0.05, 0.01, 1e-3, 1e-4, 1e-5, 1e-6, 5e-8] {
+            let rejected = tables.iter().zip(&results).filter(|(_, result)| result.p_value.value() < level);
+            let ratio = rejected.map(|([table], _)| stratum.chance(*table)).sum::<f64>() / counts.len() as f64 / level;
+            println!("{counts:?} carriers at {level}: {ratio:.2}");
+            // A handful of carriers cannot reach every level.
+            assert!(ratio <= 1.0 + 1e-9 && (ratio > 0.15 || counts[0] < 11), "{counts:?} carriers at {level}: {ratio}");
+        }
     }
 }

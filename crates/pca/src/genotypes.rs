@@ -3,7 +3,7 @@
 //! A call g becomes (g − 2p)/√(2p(1 − p)) and a missing call 0 (Price et al. 2006), which is
 //! `plink2 --nonfounders --pca meanimpute` where no variant is constant.
 
-use eigene_linalg::genotype::{self, CallCounts, GenotypeSource, Scaling, SourceError, Subset, map_blocks};
+use eigene_linalg::genotype::{self, BLOCK, CallCounts, GenotypeSource, Scaling, SourceError, Subset, map_blocks};
 use eigene_linalg::krylov::{self, Operator, Pass};
 use eigene_linalg::{Mat, MatRef, Resources};
 
@@ -25,6 +25,13 @@ const NEGLIGIBLE: f64 = 1e-7;
 const SMALL_JOB: usize = 50_000_000;
 /// Up to this many samples, forming R is faster than iterating.
 const FEW_SAMPLES: usize = 256;
+
+/// The first guess at the PCs rests on one block of variants in this many…
+const SKETCH_STEP: usize = 8;
+/// …if that leaves this many variants…
+const LEAST_SKETCHED: usize = 2000;
+/// …and takes this many passes over them.
+const SKETCH_PASSES: usize = 3;
 
 /// The calls of each variant, counted.
 pub fn count_calls(source: &dyn GenotypeSource, resources: Resources) -> Result<Vec<CallCounts>, SourceError> {
@@ -106,7 +113,18 @@ impl<'a> Standardized<'a> {
         if self.source.samples() <= FEW_SAMPLES.max(4 * count) {
             return self.decompose_relatedness(self.relatedness()?.as_ref(), wanted);
         }
+        if start.ncols() == 0 && self.variants.len() >= SKETCH_STEP * LEAST_SKETCHED {
+            return self.iterate(self.guess(count)?.as_ref(), count, wanted);
+        }
         self.iterate(start, count, wanted)
+    }
+
+    /// The PCs of a share of the variants, which spare the first passes over all of them.
+    fn guess(&self, count: usize) -> Result<Mat<f64>, Error> {
+        let rows = (0..self.variants.len()).filter(|row| (row / BLOCK).is_multiple_of(SKETCH_STEP));
+        let (variants, scalings) = rows.map(|row| (self.variants[row], self.scalings[row])).unzip();
+        let sketch = Self { variants, scalings, ..*self };
+        Ok(sketch.with_operator(|operator| krylov::guess(operator, count, SKETCH_PASSES))?)
     }
 
     fn iterate(&self, start: MatRef<f64>, count: usize, wanted: Option<usize>) -> Result<Components, Error> {
@@ -203,7 +221,7 @@ impl Operator for Relatedness<'_> {
                 2.0 * self.tolerance,
             ),
             Pass::Search { .. } => (format!("PCs: pass {}", self.passes), DIRECTION_ROUNDING, 2.0 * self.tolerance),
-            Pass::Probe => ("measuring the noise".into(), DIRECTION_ROUNDING, DIRECTION_ROUNDING),
+            Pass::Probe => ("PCs: a rough pass".into(), DIRECTION_ROUNDING, DIRECTION_ROUNDING),
             Pass::Check => ("PCs: loadings and residuals".into(), PRECISE_ROUNDING, PRECISE_ROUNDING),
         };
         self.resources.progress.begin(&stage, self.x.variants());

@@ -5,6 +5,7 @@
 //! few thousand variants, with a margin for that estimate's error, and the survivors are then
 //! measured on every variant.
 
+mod distances;
 mod planes;
 mod screen;
 mod unrelated;

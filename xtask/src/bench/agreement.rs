@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::read_to_string;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -25,7 +26,12 @@ pub enum Agreement {
 
 impl Values {
     fn read(self, work: &Path) -> Result<Vec<(String, f64)>> {
-        let text = fs::read_to_string(work.join(self.0)).with_context(|| format!("cannot read {}", self.0))?;
+        let file = fs::File::open(work.join(self.0)).with_context(|| format!("cannot read {}", self.0))?;
+        let text = match self.0.rsplit_once('.') {
+            Some((_, "gz")) => read_to_string(flate2::read::MultiGzDecoder::new(file)),
+            Some((_, "zst")) => read_to_string(zstd::Decoder::new(file)?),
+            _ => read_to_string(file),
+        }?;
         let rows = text.lines().map(|line| {
             line.split([' ', '\t', ','])
                 .filter(|cell| !cell.is_empty())

@@ -51,6 +51,10 @@ pub struct Job {
     /// The peer's commands, whose times add up. A job with none is too large for a peer, and runs only when named.
     pub theirs: Vec<String>,
     pub agreement: Agreement,
+    /// Untimed commands that come first.
+    pub before: Vec<(Program, String)>,
+    /// The threads, if the job sets them.
+    pub threads: Option<usize>,
     /// The ratio that is aimed for.
     pub target: u32,
 }
@@ -75,6 +79,8 @@ fn pca(name: &str, cohort: Cohort, [ours, theirs]: [&str; 2], target: u32) -> Jo
         peer: Program::Plink,
         theirs,
         agreement,
+        before: Vec::new(),
+        threads: None,
         target,
     }
 }
@@ -108,6 +114,8 @@ fn scan(name: &str, cohort: Cohort, traits: usize, covariates: usize, target: u3
         peer: Program::Plink,
         theirs: vec![format!("--bfile {stem} {glm}")],
         agreement,
+        before: Vec::new(),
+        threads: None,
         target,
     }
 }
@@ -129,6 +137,8 @@ fn de(name: &str, input: Input, peer: Program, target: u32) -> Job {
         peer,
         theirs: vec![theirs],
         agreement,
+        before: Vec::new(),
+        threads: None,
         target,
     }
 }
@@ -143,7 +153,25 @@ fn lm(name: &str, input: Input, target: u32) -> Job {
         peer: Program::R,
         theirs: vec![format!("{{scripts}}/lm.R {stem}.csv")],
         agreement,
+        before: Vec::new(),
+        threads: None,
         target,
+    }
+}
+
+/// Each program places the cohort on its own PCs of half of it.
+fn projection() -> Job {
+    let fit = "--keep small.half --mac 1 --freq counts --pca 10 allele-wts meanimpute vcols=chrom,ref,alt --out model";
+    let score = "--read-freq model.acount --score model.eigenvec.allele 2 5 header-read variance-standardize cols=scoresums --score-col-nums 6-15";
+    Job {
+        name: "also: project, 2,500 × 100,000".into(),
+        ours: "project model small.bed --out ours".into(),
+        before: vec![
+            (Program::Eigene, "pca small.bed --as-is --keep small.half --out model".into()),
+            (Program::Plink, format!("--bfile small {fit}")),
+        ],
+        agreement: Agreement::Ratios(Values("ours/scores.tsv", Some(0), 1), Values("peer.sscore", Some(0), 1), 0.02),
+        ..pca("", SMALL, ["", score], 2)
     }
 }
 
@@ -171,6 +199,7 @@ pub fn all() -> Vec<Job> {
     ];
     let pcaone = vec!["-b large -k 10 -m {gigabytes} -n {threads} -o peer".into()];
     let dosages = Cohort { name: "dosages", variants: 20_000, ..LARGE };
+    let deep = Cohort { name: "deep", samples: 200, variants: 2_000_000, ..SMALL };
     let logs = matrix("logs", 20_000, 1000, false);
     let (few_logs, few_counts) = (matrix("few_logs", 20_000, 24, false), matrix("few_counts", 20_000, 24, true));
     let biobank = Cohort { name: "biobank", samples: 500_000, traits: 1, ..LARGE };
@@ -252,14 +281,10 @@ pub fn all() -> Vec<Job> {
             "also: pca, --keep on half",
             pca("", SMALL, ["--as-is --keep small.half", "--keep small.half --pca 10 meanimpute"], 2),
         ),
+        named("also: pca, 200 × 2,000,000", pca("", deep, ["--as-is", "--mac 1 --pca 10 meanimpute"], 2)),
         named(
-            "also: pca, 200 × 2,000,000",
-            pca(
-                "",
-                Cohort { name: "deep", samples: 200, variants: 2_000_000, ..SMALL },
-                ["--as-is", "--mac 1 --pca 10 meanimpute"],
-                2,
-            ),
+            "also: the same, with PLINK writing loadings too",
+            pca("", deep, ["--as-is", "--mac 1 --freq counts --pca 10 allele-wts meanimpute"], 2),
         ),
         named(
             "also: pca, 200,000 × 5,000",
@@ -303,6 +328,20 @@ pub fn all() -> Vec<Job> {
                 de("", few_logs, Program::R, 2).with(["--out", "--block donor --out"], [" log", " block"]),
             )
         },
+        projection(),
+        Job {
+            agreement: Agreement::Numbers(
+                Values("ours/y1.tsv.gz", Some(8), 4),
+                Values("peer.y1.glm.linear.zst", Some(2), 4),
+                1e-3,
+            ),
+            ..named(
+                "also: gwas, 20 traits, none missing, compressed output",
+                scan("", COMPLETE, 20, 11, 2).with(["--out", "--bgzip --out"], ["--glm", "--glm zs"]),
+            )
+        },
+        Job { threads: Some(1), ..named("also: pca, one thread, 2,500 × 100,000", pca("", SMALL, exact, 2)) },
+        Job { threads: Some(1), ..named("also: gwas, one thread, none missing", scan("", COMPLETE, 1, 11, 2)) },
         alone("pca --as-is", pca("", biobank, approximate, 0)),
         alone("gwas", scan("", biobank, 1, 11, 0)),
         alone("gwas --memory 1G", scan("", biobank, 1, 11, 0).with(["--out", "--memory 1G --out"], ["", ""])),

@@ -144,7 +144,7 @@ impl Settings {
 
         let (number, shards) = self.shard.unwrap_or((1, 1));
         let (genome, format) = (
-            Genome::new(&genotypes.variants, &variants),
+            Genome::new(&genotypes.variants, variants.iter().copied()),
             ScanFormat::new(&genotypes.variants, &inheritance.kinds, self.bgzip),
         );
         outcome::reserve_names(out);

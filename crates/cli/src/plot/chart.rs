@@ -169,7 +169,11 @@ impl<'a> Chart<'a> {
                     } else {
                         points.len() > THINNED_FROM + named(layer)
                     };
-                    let mut kept: Vec<_> = if is_dense { thin(placed, area, marker.radius) } else { placed.collect() };
+                    let mut kept: Vec<_> = if is_dense {
+                        thin(placed, [area.right, area.bottom], marker.radius).collect()
+                    } else {
+                        placed.collect()
+                    };
                     kept.iter_mut().skip(MOST_NAMED).for_each(|(_, name)| *name = None);
                     drawn.extend(kept.iter().map(|(point, _)| *point));
                     canvas.markers(*marker, kept);
@@ -211,17 +215,18 @@ impl<'a> Chart<'a> {
     }
 }
 
-/// The first point in each square of this side.
-fn thin<T>(points: impl Iterator<Item = ([f64; 2], T)>, area: Area, side: f64) -> Vec<([f64; 2], T)> {
-    let [columns, rows] = [area.right, area.bottom].map(|length| (length / side) as usize + 1);
+/// The first point in each square of this side, on a canvas of this width and height.
+pub fn thin<T>(
+    points: impl Iterator<Item = ([f64; 2], T)>,
+    size: [f64; 2],
+    side: f64,
+) -> impl Iterator<Item = ([f64; 2], T)> {
+    let [columns, rows] = size.map(|length| (length / side) as usize + 1);
     let mut taken = vec![false; columns * rows];
-    let is_first = |([x, y], _): &([f64; 2], T)| {
-        !std::mem::replace(
-            &mut taken[((y / side) as usize).min(rows - 1) * columns + ((x / side) as usize).min(columns - 1)],
-            true,
-        )
-    };
-    points.filter(is_first).collect()
+    points.filter(move |([x, y], _)| {
+        let (column, row) = (((x / side) as usize).min(columns - 1), ((y / side) as usize).min(rows - 1));
+        !std::mem::replace(&mut taken[row * columns + column], true)
+    })
 }
 
 fn draw_cells(canvas: &mut Canvas, area: Area, rows: &[Vec<f64>], [low, high]: [f64; 2]) {

@@ -81,7 +81,7 @@ fn methods(outcome: &Outcome) -> Vec<String> {
     methods.extend(has(false).then(|| "Quantitative traits were fitted by least squares.".into()));
     methods.extend(has(true).then(|| "Case/control traits were fitted by logistic regression with Wald tests.".into()));
     let firth = outcome.scan.traits.iter().any(|own| own.summary.firth > 0);
-    methods.extend(firth.then(|| "Where the fit separated, or a small p rested on few carriers, the penalised likelihood-ratio test was used (Firth 1993; Heinze and Schemper 2002).".into()));
+    methods.extend(firth.then(|| "Where the fit separated, or a small p rested on few carriers, the penalised likelihood-ratio test was used (Firth 1993; Heinze and Schemper 2002). Where its p was under 0.05, it was raised to that of the exact conditional test, by saddlepoint approximation (Skovgaard 1987), if that was larger.".into()));
     methods.push("Genomic inflation λ (Devlin and Roeder 1999) leaves out variants with under 20 minor alleles. Significant variants within 500 kb of each other form one locus.".into());
     methods
 }

@@ -16,11 +16,13 @@ use super::figures::{self, Groups};
 use crate::analysis::gwas::Genome;
 use crate::analysis::pca::{Cohort, Input, Outcome};
 use crate::analysis::{percent, project};
-use crate::plot::{Axis, Chart, Color, Layer, Marker, Point};
+use crate::plot::{Axis, Chart, Color, Layer, Marker, Point, thin};
 
 /// The PCs that get a plot of their scores, in pairs, and of their loadings.
 const PLOTTED: usize = 6;
 const LOADED: usize = 4;
+/// The size of a plot of loadings, in pixels.
+const STRIP: [f64; 2] = [900.0, 170.0];
 /// A column is said to go with a PC when it explains this share of it, at a p-value this small.
 const GOES_WITH: (f64, f64) = (0.3, 1e-3);
 
@@ -232,7 +234,11 @@ pub fn report(outcome: &Outcome, colored: bool) -> Report<'_> {
                 )
             }
         };
-        report.figure(&format!("loadings.PC{}", pc + 1), caption, chart.sized(900.0, 170.0).with(Layer::Rule(1, 0.0)));
+        report.figure(
+            &format!("loadings.PC{}", pc + 1),
+            caption,
+            chart.sized(STRIP[0], STRIP[1]).with(Layer::Rule(1, 0.0)),
+        );
     }
     report.table("Eigenvalues", &outcome.eigenvalue_table());
     outcome
@@ -248,7 +254,7 @@ fn matrix_map<'a>(values: &RowMatrix, rows: usize) -> Chart<'a> {
 }
 
 fn genome_loadings<'a>(cohort: &Cohort, variants: &Variants, loadings: &[f64], title: String) -> Chart<'a> {
-    let genome = Genome::new(variants, &Vec::from_iter(0..variants.len()));
+    let genome = Genome::new(variants, 0..variants.len());
     let ((axis, shade), reach) =
         (figures::genome_axis(&genome), loadings.iter().fold(0.0f64, |reach, loading| reach.max(loading.abs())));
     let removed =
@@ -258,11 +264,11 @@ fn genome_loadings<'a>(cohort: &Cohort, variants: &Variants, loadings: &[f64], t
     let bands = removed
         .map(|(start, end)| [start - 0.001, end + 0.001].map(|place| place.clamp(0.0, 1.0)))
         .map(|[left, right]| vec![[left, -reach], [left, reach], [right, reach], [right, -reach]]);
-    let points = variants
-        .loci()
-        .iter()
-        .zip(loadings)
-        .map(|(&locus, &loading)| Point { at: [genome.place_of(locus), loading], name: None });
+    // Millions of points are not held for the chart to thin: one to a pixel is all that it could show.
+    let points = variants.loci().iter().zip(loadings).map(|(&locus, &loading)| [genome.place_of(locus), loading]);
+    let pixels =
+        points.map(|at| ([at[0] * STRIP[0], at[1].midpoint(reach) / reach * STRIP[1]], Point { at, name: None }));
+    let points = thin(pixels, STRIP, 1.0).map(|(_, point)| point);
     Chart::new(axis, Axis::numbers(title))
         .with_all(figures::genome_points(points, shade, 1.8))
         .with(Layer::Shapes(Color::RED, bands.collect()))

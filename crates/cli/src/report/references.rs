@@ -1,7 +1,7 @@
 //! The papers that a methods paragraph can cite.
 
 /// Each as the text cites it, and in full.
-const REFERENCES: [(&str, &str); 26] = [
+const REFERENCES: [(&str, &str); 27] = [
     ("Benjamini and Hochberg 1995", "Benjamini Y, Hochberg Y (1995). J R Stat Soc B 57:289–300."),
     ("Benjamini and Yekutieli 2001", "Benjamini Y, Yekutieli D (2001). Ann Stat 29:1165–1188."),
     ("Bolstad et al. 2003", "Bolstad BM, Irizarry RA, Åstrand M, Speed TP (2003). Bioinformatics 19:185–193."),
@@ -29,6 +29,7 @@ const REFERENCES: [(&str, &str); 26] = [
     ("Privé et al. 2020", "Privé F, Luu K, Blum MGB, McGrath JJ, Vilhjálmsson BJ (2020). Bioinformatics 36:4449–4457."),
     ("Robinson and Oshlack 2010", "Robinson MD, Oshlack A (2010). Genome Biol 11:R25."),
     ("Searle et al. 1980", "Searle SR, Speed FM, Milliken GA (1980). Am Stat 34:216–221."),
+    ("Skovgaard 1987", "Skovgaard IM (1987). J Appl Probab 24:875–887."),
     ("Smyth 2004", "Smyth GK (2004). Stat Appl Genet Mol Biol 3:3."),
     ("Smyth et al. 2005", "Smyth GK, Michaud J, Scott HS (2005). Bioinformatics 21:2067–2075."),
     ("Student 1908", "Student (1908). Biometrika 6:1–25."),

@@ -6,10 +6,10 @@ use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
 use eigene_linalg::simd::vectorized;
 use eigene_model::names::{count, thousands};
 
-use super::bytes::SharedFile;
 use super::variants::{Variants, for_each_site};
 use super::{Genotypes, Samples};
 use crate::error::Error;
+use crate::shared_file::SharedFile;
 
 const HEADER: u64 = 3;
 

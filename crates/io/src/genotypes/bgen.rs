@@ -8,10 +8,11 @@ use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
 use eigene_linalg::simd::vectorized;
 use eigene_model::names::count;
 
-use super::bytes::{Bytes, SharedFile, packed_value};
+use super::bytes::{Bytes, packed_value};
 use super::vcf::polyploid;
 use super::{GenotypeOptions, Genotypes, Samples, Variant, Variants, hard_call, pack};
 use crate::error::Error;
+use crate::shared_file::SharedFile;
 
 #[derive(Clone, Copy)]
 enum Compression {

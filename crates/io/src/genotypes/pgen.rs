@@ -9,10 +9,11 @@ use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
 use eigene_model::names::count;
 use record::{Decoder, Kind};
 
-use super::bytes::{Bytes, SharedFile, packed_value};
+use super::bytes::{Bytes, packed_value};
 use super::variants::{Variants, for_each_site};
 use super::{GenotypeOptions, Genotypes, Samples, with_ending};
 use crate::error::Error;
+use crate::shared_file::SharedFile;
 
 /// Records that share one entry of the table of offsets.
 const GROUP: usize = 1 << 16;

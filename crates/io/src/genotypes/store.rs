@@ -6,8 +6,8 @@ use std::io::Write;
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::{BLOCK, GenotypeBlock, GenotypeSource, SourceError, Subset, map_blocks};
 
-use super::bytes::SharedFile;
 use crate::error::Error;
+use crate::shared_file::SharedFile;
 
 /// Rows of one width. The temporary file has no name, so it goes however the process ends.
 pub(super) struct Rows {

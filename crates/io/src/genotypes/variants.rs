@@ -52,6 +52,10 @@ pub(crate) fn bare_chromosome(name: &str) -> &str {
 }
 
 impl Variants {
+    fn with_capacity(variants: usize) -> Self {
+        Self { loci: Vec::with_capacity(variants), entries: Vec::with_capacity(variants), ..Self::default() }
+    }
+
     /// Adds a variant at the end.
     pub fn push(&mut self, variant: Variant) {
         let same = self
@@ -87,12 +91,12 @@ impl Variants {
     }
 
     /// One variant.
+    #[inline]
     pub fn get(&self, index: usize) -> Variant<'_> {
-        let (Entry { mut start, lengths, multiallelic, quality }, locus) = (self.entries[index], self.loci[index]);
-        let [id, reference, alternative] = lengths.map(|length| {
-            start += length as usize;
-            &self.text[start - length as usize..start]
-        });
+        let (Entry { start, lengths, multiallelic, quality }, locus) = (self.entries[index], self.loci[index]);
+        let (id, alleles) = self.text[start..].split_at(lengths[0] as usize);
+        let (reference, rest) = alleles.split_at(lengths[1] as usize);
+        let alternative = &rest[..lengths[2] as usize];
         Variant {
             chromosome: &self.chromosomes[locus.chromosome as usize],
             position: locus.position,
@@ -127,8 +131,9 @@ impl Variants {
 
 impl<'a> FromIterator<Variant<'a>> for Variants {
     fn from_iter<I: IntoIterator<Item = Variant<'a>>>(variants: I) -> Self {
-        let mut all = Self::default();
-        variants.into_iter().for_each(|variant| all.push(variant));
+        let variants = variants.into_iter();
+        let mut all = Self::with_capacity(variants.size_hint().0);
+        variants.for_each(|variant| all.push(variant));
         all
     }
 }

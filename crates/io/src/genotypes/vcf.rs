@@ -10,11 +10,11 @@ use eigene_linalg::simd::vectorized;
 use eigene_model::names::count;
 use rayon::prelude::*;
 
-use super::bytes::SharedFile;
 use super::store::{Dosages, Rows, Store};
 use super::variants::{Site, Variants};
 use super::{GenotypeOptions, Genotypes, Samples, bcf, hard_call, pack};
 use crate::error::{Error, excerpt};
+use crate::shared_file::SharedFile;
 use crate::text::{damaged, decompressed};
 
 /// Bytes parsed by one task, and tasks for each thread between two waits.

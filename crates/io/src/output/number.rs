@@ -16,9 +16,7 @@ const POWERS: [f64; 23] = {
 /// library's formatting would take most of the time of writing a large table.
 pub(super) fn push_number(out: &mut Vec<u8>, value: f64, digits: usize) {
     let size = value.abs();
-    if value < 0.0 {
-        out.push(b'-');
-    }
+    push_first(out, [b'-'], usize::from(value < 0.0));
     if size == 0.0 || !size.is_finite() {
         return out.extend(
             if size == 0.0 {
@@ -63,26 +61,44 @@ pub(super) fn push_p_value(out: &mut Vec<u8>, p: PValue, digits: usize) {
     push_digits(out, mantissa * POWERS[digits - 1], exponent, digits);
 }
 
+/// The eight digits of a number, the first in the lowest byte, by dividing all its parts at once.
+fn eight_digits(number: u64) -> u128 {
+    let halves = (number / 10_000) | (number % 10_000) << 32;
+    let hundreds = (halves * 10_486) >> 20 & 0x7f_0000_007f;
+    let pairs = hundreds | (halves - 100 * hundreds) << 16;
+    let tens = (pairs * 103) >> 10 & 0x000f_000f_000f_000f;
+    (tens | (pairs - 10 * tens) << 8).into()
+}
+
+/// Appends the first `count` of some bytes. A copy of fixed length needs no call.
+#[inline(always)]
+fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], count: usize) {
+    out.extend_from_slice(&bytes);
+    out.truncate(out.len() - N + count);
+}
+
 /// `scaled` has `digits` digits before its point, and the first of them is worth 10^`exponent`.
 fn push_digits(out: &mut Vec<u8>, scaled: f64, mut exponent: i64, digits: usize) {
-    let mut buffer = itoa::Buffer::new();
-    let text = buffer.format((scaled + 0.5) as i64).as_bytes();
-    exponent += text.len() as i64 - digits as i64;
-    let text = &text[..text.iter().rposition(|&digit| digit != b'0').map_or(1, |last| last + 1)];
+    let number = (scaled + 0.5) as i64 as u64;
+    let all = eight_digits(number / 100_000_000) | eight_digits(number % 100_000_000) << 64;
+    let leading_zeros = all.trailing_zeros() as usize / 8;
+    let length = 16 - leading_zeros - all.leading_zeros() as usize / 8;
+    let from =
+        |digit: usize| (all >> (8 * leading_zeros) >> (8 * digit) | u128::from_le_bytes([b'0'; 16])).to_le_bytes();
+    exponent += (16 - leading_zeros) as i64 - digits as i64;
     let is_fixed = (-4..digits.max(5) as i64).contains(&exponent);
     if is_fixed && exponent < 0 {
-        out.extend_from_slice(&b"0.0000"[..(1 - exponent) as usize]);
-        return out.extend_from_slice(text);
+        push_first(out, *b"0.000000", (1 - exponent) as usize);
+        return push_first(out, from(0), length);
     }
     let whole = if is_fixed { exponent as usize + 1 } else { 1 };
-    out.extend_from_slice(&text[..whole.min(text.len())]);
-    out.extend((text.len()..whole).map(|_| b'0'));
-    if text.len() > whole {
+    push_first(out, from(0), whole);
+    if length > whole {
         out.push(b'.');
-        out.extend_from_slice(&text[whole..]);
+        push_first(out, from(whole), length - whole);
     }
     if !is_fixed {
-        out.extend_from_slice(&(if exponent < 0 { b"e-0" } else { b"e+0" })[..if exponent.abs() < 10 { 3 } else { 2 }]);
+        push_first(out, if exponent < 0 { *b"e-0" } else { *b"e+0" }, if exponent.abs() < 10 { 3 } else { 2 });
         out.extend_from_slice(itoa::Buffer::new().format(exponent.abs()).as_bytes());
     }
 }

@@ -193,7 +193,7 @@ impl<'a> ResultTable<'a> {
     }
 
     /// Writes the table as tab-separated text with a header.
-    pub fn write_tsv(&self, out: &mut impl Write) -> std::io::Result<()> {
+    pub fn write_tsv(&self, out: &mut (impl Write + Send)) -> std::io::Result<()> {
         let push_line = |text: &mut Vec<u8>, cells: &mut dyn Iterator<Item = Cell>| {
             for cell in cells {
                 match cell {
@@ -212,14 +212,19 @@ impl<'a> ResultTable<'a> {
         out.write_all(&header)?;
         let rows_per_task = CELLS_PER_TASK.div_ceil(self.columns.len().max(1));
         let lines = |&start: &usize| {
-            let mut text = Vec::with_capacity(16 * CELLS_PER_TASK);
+            let mut text = Vec::with_capacity(18 * CELLS_PER_TASK);
             (start..self.rows.min(start + rows_per_task)).for_each(|row| push_line(&mut text, &mut self.row(row)));
             text
         };
-        for starts in Vec::from_iter((0..self.rows).step_by(rows_per_task)).chunks(16 * rayon::current_num_threads()) {
-            starts.par_iter().map(lines).collect::<Vec<_>>().iter().try_for_each(|text| out.write_all(text))?;
+        // One batch is written while the next is made.
+        let mut write = |texts: Vec<Vec<u8>>| texts.iter().try_for_each(|text| out.write_all(text));
+        let mut ready = Vec::new();
+        for starts in Vec::from_iter((0..self.rows).step_by(rows_per_task)).chunks(8 * rayon::current_num_threads()) {
+            let (written, made) = rayon::join(|| write(ready), || starts.par_iter().map(lines).collect());
+            written?;
+            ready = made;
         }
-        Ok(())
+        write(ready)
     }
 
     fn write_parquet(&self, out: &mut (impl Write + Send)) -> std::io::Result<()> {

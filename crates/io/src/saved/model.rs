@@ -7,7 +7,7 @@ use eigene_model::genes::{Reference, ValueKind};
 use eigene_pca::{Model, RowScaling};
 use serde::{Deserialize, Serialize};
 
-use super::{Container, VariantV1};
+use super::{Container, Streamed, VariantV1};
 use crate::error::Error;
 use crate::genotypes::Variants;
 
@@ -43,18 +43,18 @@ pub enum Features {
 }
 
 #[derive(Serialize, Deserialize)]
-struct ModelV1 {
-    features: FeaturesV1,
-    scalings: Vec<[f64; 2]>,
+struct ModelV1<V = Vec<VariantV1>, S = Vec<[f64; 2]>, L = Vec<f64>> {
+    features: FeaturesV1<V>,
+    scalings: S,
     /// One PC after another.
-    loadings: Vec<f64>,
+    loadings: L,
     shrinkage: Vec<f64>,
     variance_explained: Vec<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
-enum FeaturesV1 {
-    Variants(Vec<VariantV1>),
+enum FeaturesV1<V> {
+    Variants(V),
     Rows { ids: Vec<String>, kind: String, reference: Option<(Vec<f64>, f64)> },
 }
 
@@ -62,22 +62,26 @@ impl SavedModel {
     /// Its name in the folder of a PCA.
     pub const FILE: &str = "model.eigene";
 
-    /// The contents of its file.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        CONTAINER.seal(&ModelV1 {
-            features: match &self.features {
-                Features::Variants(variants) => FeaturesV1::Variants(VariantV1::all(variants)),
-                Features::Rows { ids, kind, reference } => FeaturesV1::Rows {
-                    ids: ids.clone(),
-                    kind: kind.name().into(),
-                    reference: reference.clone().map(|own| (own.counts, own.divisor)),
+    /// Writes the contents of its file.
+    pub fn write(&self, out: &mut impl std::io::Write) -> std::io::Result<()> {
+        let (Model { scalings, loadings, .. }, rows) = (&self.model, self.model.loadings.nrows());
+        CONTAINER.write(
+            out,
+            &ModelV1 {
+                features: match &self.features {
+                    Features::Variants(variants) => FeaturesV1::Variants(VariantV1::all(variants)),
+                    Features::Rows { ids, kind, reference } => FeaturesV1::Rows {
+                        ids: ids.clone(),
+                        kind: kind.name().into(),
+                        reference: reference.clone().map(|own| (own.counts, own.divisor)),
+                    },
                 },
+                scalings: Streamed(scalings.len(), |row: usize| [scalings[row].centre, scalings[row].factor]),
+                loadings: Streamed(rows * loadings.ncols(), |place: usize| loadings[(place % rows, place / rows)]),
+                shrinkage: self.model.shrinkage.clone(),
+                variance_explained: self.variance_explained.clone(),
             },
-            scalings: self.model.scalings.iter().map(|scaling| [scaling.centre, scaling.factor]).collect(),
-            loadings: self.model.loadings.col_iter().flat_map(|column| column.iter().copied()).collect(),
-            shrinkage: self.model.shrinkage.clone(),
-            variance_explained: self.variance_explained.clone(),
-        })
+        )
     }
 
     /// The file that `path` names: itself, or the one in a PCA's folder.
@@ -88,7 +92,8 @@ impl SavedModel {
     /// Reads the file, or the one in a PCA's folder.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let path = &Self::file_in(path);
-        let ModelV1 { features, scalings, loadings, shrinkage, variance_explained } = CONTAINER.open(path)?;
+        let ModelV1 { features, scalings, loadings, shrinkage, variance_explained } =
+            CONTAINER.open::<ModelV1>(path)?;
         let (rows, features) = match features {
             FeaturesV1::Variants(variants) => (variants.len(), Features::Variants(VariantV1::table(&variants))),
             FeaturesV1::Rows { ids, kind, reference } => {

@@ -45,12 +45,12 @@ pub struct ShardTrait {
 }
 
 #[derive(Serialize, Deserialize)]
-struct ShardV1 {
+struct ShardV1<V = Vec<VariantV1>> {
     number: u64,
     count: u64,
     fingerprints: Vec<(String, u32)>,
     genome: Vec<(String, [u64; 2])>,
-    variants: Vec<VariantV1>,
+    variants: V,
     traits: Vec<TraitV1>,
 }
 
@@ -73,21 +73,21 @@ struct HitV1 {
     /// β, its standard error, ln p and the frequency.
     values: [f64; 4],
     samples: u32,
-    /// For Firth's test, whether the reason was separation.
-    firth: Option<bool>,
+    /// For Firth's test, the place of its note in [`Note::FIRTH`].
+    firth: Option<usize>,
 }
 
 impl Shard {
     /// Its name in the folder of a shard.
     pub const FILE: &str = "shard.eigene";
 
-    /// The contents of its file.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    /// Writes the contents of its file.
+    pub fn write(&self, out: &mut impl std::io::Write) -> std::io::Result<()> {
         let hit = |&Hit { variant, association: a }: &Hit| HitV1 {
             variant,
             values: [a.beta, a.std_error, a.p_value.ln(), a.frequency],
             samples: a.samples,
-            firth: a.note.map(|note| note == Note::FirthSeparation),
+            firth: Note::FIRTH.iter().position(|&note| Some(note) == a.note),
         };
         let own = |ShardTrait { name, file, checksum, samples, summary }: ShardTrait| TraitV1 {
             name,
@@ -100,14 +100,17 @@ impl Shard {
             skyline: summary.skyline,
         };
         let (number, count, variants) = (self.number as u64, self.count as u64, VariantV1::all(&self.variants));
-        CONTAINER.seal(&ShardV1 {
-            number,
-            count,
-            fingerprints: self.fingerprints.clone(),
-            genome: self.genome.clone(),
-            variants,
-            traits: self.traits.iter().cloned().map(own).collect(),
-        })
+        CONTAINER.write(
+            out,
+            &ShardV1 {
+                number,
+                count,
+                fingerprints: self.fingerprints.clone(),
+                genome: self.genome.clone(),
+                variants,
+                traits: self.traits.iter().cloned().map(own).collect(),
+            },
+        )
     }
 
     /// Reads the file in a shard's folder.
@@ -116,7 +119,7 @@ impl Shard {
         if folder.is_dir() && !(path.exists() && folder.join(crate::output::RECORD).exists()) {
             return Err(Error::content(folder.display(), "this is not a finished shard; run it again with --shard"));
         }
-        let ShardV1 { number, count, fingerprints, genome, variants, traits } = CONTAINER.open(&path)?;
+        let ShardV1 { number, count, fingerprints, genome, variants, traits } = CONTAINER.open::<ShardV1>(&path)?;
         let is_sound = |own: &TraitV1| {
             own.hits.iter().all(|hit| hit.variant < variants.len()) && crate::output::is_inside(&own.file)
         };
@@ -124,7 +127,7 @@ impl Shard {
             return Err(CONTAINER.damaged(&path));
         }
         let hit = |HitV1 { variant, values: [beta, std_error, ln_p, frequency], samples, firth }: HitV1| {
-            let note = firth.map(|separated| if separated { Note::FirthSeparation } else { Note::FirthFewCarriers });
+            let note = firth.and_then(|place| Note::FIRTH.get(place).copied());
             Hit {
                 variant,
                 association: Association { beta, std_error, p_value: PValue::from_ln(ln_p), frequency, samples, note },

@@ -1,6 +1,7 @@
 //! The few missing calls of a block as a list, and products with that sparse matrix.
 
 use faer::Mat;
+use rayon::prelude::*;
 
 use super::BLOCK;
 use super::block::{GenotypeBlock, Row};
@@ -33,11 +34,13 @@ pub(super) struct Rows {
 struct Line([f32; WIDTH]);
 
 impl Line {
+    /// By value: through references the two might overlap, and the sum would not vectorise.
     #[inline(always)]
-    fn add(&mut self, other: &Line) {
+    fn plus(mut self, other: Line) -> Line {
         for i in 0..WIDTH {
             self.0[i] += other.0[i];
         }
+        self
     }
 }
 
@@ -48,20 +51,27 @@ impl Rows {
     }
 
     /// A copy of `matrix` with each row times its factor.
-    pub fn scaled(matrix: &Mat<f64>, factor: impl Fn(usize) -> f64) -> Self {
+    pub fn scaled(matrix: &Mat<f64>, factor: impl Fn(usize) -> f64 + Sync) -> Self {
         let mut out = Self::zeros(matrix.nrows(), matrix.ncols());
-        for j in 0..matrix.ncols() {
-            for (tile, values) in matrix.col_as_slice(j).chunks(BLOCK).enumerate() {
-                for (i, (line, value)) in out.tiles[tile * out.bands + j / WIDTH].iter_mut().zip(values).enumerate() {
-                    line.0[j % WIDTH] = (value * factor(tile * BLOCK + i)) as f32;
+        out.tiles.par_chunks_mut(out.bands.max(1)).enumerate().for_each(|(tile, bands)| {
+            for j in 0..matrix.ncols() {
+                let rows = (tile * BLOCK..).zip(&matrix.col_as_slice(j)[tile * BLOCK..]);
+                for (line, (row, value)) in bands[j / WIDTH].iter_mut().zip(rows) {
+                    line.0[j % WIDTH] = (value * factor(row)) as f32;
                 }
             }
-        }
+        });
         out
     }
 
-    pub fn get(&self, row: usize, column: usize) -> f64 {
-        self.tiles[row / BLOCK * self.bands + column / WIDTH][row % BLOCK].0[column % WIDTH].into()
+    /// The corner of this size, which must lie in the first tile.
+    pub fn first_tile(&self, rows: usize, columns: usize) -> Mat<f64> {
+        let mut out = Mat::zeros(rows, columns);
+        for j in 0..columns {
+            let lines = out.col_as_slice_mut(j).iter_mut().zip(&self.tiles[j / WIDTH]);
+            lines.for_each(|(out, line)| *out = line.0[j % WIDTH].into());
+        }
+        out
     }
 }
 
@@ -166,7 +176,7 @@ fn scatter(
         || {
             for (from, to) in from.iter().zip(to) {
                 for &place in places {
-                    to[target_row(place)].add(&from[source_row(place)]);
+                    to[target_row(place)] = to[target_row(place)].plus(from[source_row(place)]);
                 }
             }
         },

@@ -49,6 +49,14 @@ pub enum Note {
     /// Firth's test, because Wald's small p-value rested on few carriers.
     #[error("Firth: few carriers")]
     FirthFewCarriers,
+    /// Firth's estimate for either reason, with the p-value of the exact test because Firth's was smaller.
+    #[error("Firth: saddlepoint p")]
+    FirthSaddlepoint,
+}
+
+impl Note {
+    /// The notes of results that have a test.
+    pub const FIRTH: [Self; 3] = [Self::FirthFewCarriers, Self::FirthSeparation, Self::FirthSaddlepoint];
 }
 
 impl Association {

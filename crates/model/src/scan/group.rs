@@ -101,14 +101,7 @@ impl Group {
                             .zip(&self.samples)
                             .for_each(|(value, &sample)| *value = row[sample].into()),
                     }
-                    for (part, start) in values.chunks_mut(16).zip((0..).step_by(16)) {
-                        if part.iter().fold(false, |any, value| any | value.is_nan()) {
-                            for (value, sample) in part.iter_mut().zip(start..).filter(|(value, _)| value.is_nan()) {
-                                *value = 0.0;
-                                missing.push(sample);
-                            }
-                        }
-                    }
+                    take_missing(values, &mut missing);
                     dosages.moments.push(Moments::of_dosages(values, missing.len()));
                     dosages.missing.push(missing);
                 }
@@ -126,6 +119,22 @@ impl Group {
             result.std_error *= self.per_allele;
         }
         results
+    }
+}
+
+/// Lists the places of NaN, and sets them to 0. A branch on each value could not be predicted.
+#[inline(always)]
+fn take_missing(values: &mut [f64], missing: &mut Vec<u32>) {
+    for (part, start) in values.chunks_mut(64).zip((0..).step_by(64)) {
+        let mut mask = 0u64;
+        for (place, value) in part.iter().enumerate() {
+            mask |= u64::from(value.is_nan()) << place;
+        }
+        while mask != 0 {
+            part[mask.trailing_zeros() as usize] = 0.0;
+            missing.push(start + mask.trailing_zeros());
+            mask &= mask - 1;
+        }
     }
 }
 

@@ -1,17 +1,19 @@
 //! The test of a variant for a case/control trait.
 
 use eigene_linalg::Mat;
-use eigene_linalg::dense::dot;
+use eigene_linalg::dense::{dot, sum_of};
 
 use super::association::{Association, Moments, Note};
 use super::group::Dosages;
 use super::linear::COLLINEAR;
 use super::newton::Newton;
+use super::null::Null;
+use super::saddlepoint::CaseAlleles;
 use crate::distribution::chi_square_tail;
 
-/// Wald's test is doubted only beyond this z, which is p = 0.05.
-const NOTABLE: f64 = 1.96;
-/// It is never trusted there when the rarer class expects fewer minor alleles than this…
+/// A test is doubted only where its p is below this.
+const NOTABLE: f64 = 0.05;
+/// Wald's test is never trusted there when the rarer class expects fewer minor alleles than this…
 const VERY_FEW: f64 = 5.0;
 /// …and always with more than this.
 const PLENTY: f64 = 100.0;
@@ -19,95 +21,68 @@ const PLENTY: f64 = 100.0;
 const MOST_SKEW: f64 = 0.3;
 
 pub(super) struct Logistic {
-    covariates: Mat<f64>,
-    outcomes: Vec<f64>,
-    /// The fit of the covariates alone, from which each variant starts.
-    null_beta: Vec<f64>,
-    null_information: Mat<f64>,
-    /// Whether the covariates alone separate cases from controls, so that every fit needs the penalty.
-    separated: bool,
+    null: Null,
+    cases: f64,
     least_quality: f64,
 }
 
 impl Logistic {
     pub fn new(basis: Mat<f64>, outcomes: &[f64], least_quality: f64) -> Self {
-        let covariates = basis * (outcomes.len() as f64).sqrt();
-        let mut null = Newton::new(&covariates, outcomes);
-        let separated = !null.fit(0);
-        if separated {
-            null.beta.fill(0.0);
-            null.fit_penalised(covariates.ncols());
-        }
-        let (null_beta, null_information) = (null.beta, null.information);
-        Self { covariates, outcomes: outcomes.to_vec(), null_beta, null_information, separated, least_quality }
+        Self { null: Null::new(basis, outcomes), cases: sum_of(outcomes, |outcome| outcome), least_quality }
     }
 
     pub fn test(&self, dosages: &Dosages) -> Vec<Association> {
-        let mut newton = Newton::new(&self.covariates, &self.outcomes);
-        let test = |(variant, (&moments, missing)): (usize, (&Moments, &Vec<u32>))| {
-            if let Some(note) = moments.obstacle(self.covariates.ncols(), self.least_quality) {
-                return moments.untested(note);
+        let (mut newton, adjusted, outcomes) = (self.null.newton(), self.null.adjust(dosages), &self.null.outcomes);
+        let test = |(variant, &moments): (usize, &Moments)| {
+            let cases =
+                self.cases - dosages.missing[variant].iter().map(|&sample| outcomes[sample as usize]).sum::<f64>();
+            if let Some(note) = moments.obstacle(self.null.covariates(), self.least_quality) {
+                moments.untested(note)
+            } else if cases == 0.0 || cases == moments.called {
+                moments.untested(Note::NoVariation)
+            } else if self.null.start(&mut newton, dosages, &adjusted, variant) <= COLLINEAR {
+                moments.untested(Note::Collinear)
+            } else {
+                let alleles = CaseAlleles::new(dot(dosages.values.col_as_slice(variant), outcomes), cases, moments);
+                self.wald(&mut newton, moments, alleles, cases)
+                    .unwrap_or_else(|why| self.firth(&mut newton, moments, alleles, why))
             }
-            // The fit counts the minor allele, so that a rare variant is 0 in nearly everyone.
-            let (origin, sign) = if moments.sum > moments.called { (2.0, -1.0) } else { (0.0, 1.0) };
-            newton
-                .genotype
-                .iter_mut()
-                .zip(dosages.values.col_as_slice(variant))
-                .for_each(|(minor, g)| *minor = origin + sign * g);
-            missing
-                .iter()
-                .for_each(|&sample| (newton.used[sample as usize], newton.genotype[sample as usize]) = (0.0, 0.0));
-            let result = self.test_loaded(&mut newton, moments);
-            missing.iter().for_each(|&sample| newton.used[sample as usize] = 1.0);
-            Association { beta: sign * result.beta, ..result }
         };
-        dosages.moments.iter().zip(&dosages.missing).enumerate().map(test).collect()
+        dosages.moments.iter().enumerate().map(test).collect()
     }
 
-    fn test_loaded(&self, newton: &mut Newton, moments: Moments) -> Association {
-        let last = self.covariates.ncols();
-        let cases = dot(&newton.used, &self.outcomes);
-        if cases == 0.0 || cases == moments.called {
-            return moments.untested(Note::NoVariation);
+    /// Wald's test, or why Firth's must take its place.
+    fn wald(
+        &self,
+        newton: &mut Newton,
+        moments: Moments,
+        alleles: CaseAlleles,
+        cases: f64,
+    ) -> Result<Association, Note> {
+        if self.null.separated || alleles.separates() || !newton.fit_near(&self.null.beta) {
+            return Err(Note::FirthSeparation);
         }
-        let (minor, in_cases) = (dot(&newton.genotype, &newton.used), dot(&newton.genotype, &self.outcomes));
-        let is_collinear = |newton: &Newton| {
-            newton.cholesky.inverse_pivot(last).powi(2) * COLLINEAR * newton.information[(last, last)] > 1.0
-                || newton.cholesky.inverse_pivot(last) == 0.0
-        };
-        newton.beta.copy_from_slice(&self.null_beta);
-        newton.information.copy_from(&self.null_information);
-        newton.information *= moments.called / self.outcomes.len() as f64;
+        let (beta, std_error) = newton.effect();
+        let result = moments.tested(beta, std_error, chi_square_tail((beta / std_error).powi(2), 1.0));
+        let share = cases.min(moments.called - cases) / moments.called;
+        let expected = result.minor_alleles() * share;
+        let skew = (1.0 - 2.0 * share) * (beta / std_error).abs().powi(3) / (6.0 * expected.sqrt());
+        let has_few = expected < VERY_FEW || expected < PLENTY && skew > MOST_SKEW;
+        if has_few && result.p_value.value() < NOTABLE { Err(Note::FirthFewCarriers) } else { Ok(result) }
+    }
 
-        let mut note = Note::FirthSeparation;
-        if !self.separated && in_cases > 0.0 && in_cases < minor && newton.fit(4) {
-            if is_collinear(newton) {
-                return moments.untested(Note::Collinear);
-            }
-            let (beta, std_error) = (newton.beta[last], newton.cholesky.inverse_pivot(last));
-            let (z, share) = ((beta / std_error).abs(), cases.min(moments.called - cases) / moments.called);
-            let expected = minor * share;
-            let is_skewed = expected < PLENTY && (1.0 - 2.0 * share) * z.powi(3) / (6.0 * expected.sqrt()) > MOST_SKEW;
-            if z < NOTABLE || !(expected < VERY_FEW || is_skewed) {
-                return moments.tested(beta, std_error, chi_square_tail(z * z, 1.0));
-            }
-            note = Note::FirthFewCarriers;
-        }
-
-        // The likelihood ratio compares two fits under the same penalty, one with the effect held at 0.
-        newton.beta.copy_from_slice(&self.null_beta);
-        let without = newton.fit_penalised(last);
-        if is_collinear(newton) {
-            return moments.untested(Note::Collinear);
-        }
-        let Some((without, with)) = without.zip(newton.fit_penalised(last + 1)) else {
+    /// The likelihood ratio of two fits under the same penalty, one with the effect held at 0. Its χ²
+    /// law is itself too kind to a handful of carriers, so a small p is never below the exact one.
+    fn firth(&self, newton: &mut Newton, moments: Moments, alleles: CaseAlleles, why: Note) -> Association {
+        let last = self.null.covariates();
+        newton.beta.copy_from_slice(&self.null.beta);
+        let Some((without, with)) = newton.fit_penalised(last).zip(newton.fit_penalised(last + 1)) else {
             return moments.untested(Note::NotConverged);
         };
-        let p_value = chi_square_tail((2.0 * (with - without)).max(0.0), 1.0);
-        Association {
-            note: Some(note),
-            ..moments.tested(newton.beta[last], newton.cholesky.inverse_pivot(last), p_value)
-        }
+        let ((beta, std_error), p_value) = (newton.effect(), chi_square_tail((2.0 * (with - without)).max(0.0), 1.0));
+        let exact = (p_value.value() < NOTABLE).then(|| alleles.two_sided(newton, &self.null.beta)).flatten();
+        let (p_value, note) =
+            exact.filter(|&exact| exact > p_value).map_or((p_value, why), |exact| (exact, Note::FirthSaddlepoint));
+        Association { note: Some(note), ..moments.tested(beta, std_error, p_value) }
     }
 }

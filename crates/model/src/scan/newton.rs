@@ -18,11 +18,17 @@ const MOST_STEPS: usize = 25;
 const MOST_FIRTH_STEPS: usize = 200;
 /// A fit has converged when the next step moves no coefficient by more than this. Columns have a
 /// root mean square of at most 1, so it bounds the change in the log odds, and so in the variance.
-const SETTLED: f64 = 3e-7;
+const SETTLED: f64 = 1e-7;
+/// The same for the penalised fit.
+const FIRTH_SETTLED: f64 = 3e-6;
 /// After a rough step this short, the next step is likely to be the last.
-const NEARLY_SETTLED: f64 = 3e-5;
+const NEARLY_SETTLED: f64 = 1e-3;
+/// Rough steps, after which the whole information is worth its cost.
+const MOST_ROUGH_STEPS: usize = 4;
+/// The relative error that a stale block of the information may leave in the genotype's variance, at worst.
+const STALE: f64 = 1e-6;
 /// No coefficient moves further in one step.
-const LONGEST_STEP: f64 = 3.0;
+pub(super) const LONGEST_STEP: f64 = 3.0;
 
 /// A regression of 0/1 outcomes, with buffers that one variant hands to the next.
 pub(super) struct Newton<'a> {
@@ -36,7 +42,9 @@ pub(super) struct Newton<'a> {
     /// The lower triangle of XᵀWX.
     pub information: Mat<f64>,
     pub cholesky: Cholesky,
-    gradient: Vec<f64>,
+    pub gradient: Vec<f64>,
+    /// What is added to Xᵀy, so that the fit is of other sums than those observed.
+    pub tilt: Vec<f64>,
     weighted: Mat<f64>,
     part: Mat<f64>,
 }
@@ -141,6 +149,7 @@ impl<'a> Newton<'a> {
             information: Mat::zeros(size, size),
             cholesky: Cholesky::default(),
             gradient: vec![0.0; size],
+            tilt: vec![0.0; size],
             weighted: Mat::zeros(TILE, size),
             part: Mat::zeros(size, size),
         }
@@ -149,13 +158,13 @@ impl<'a> Newton<'a> {
     /// Updates the gradient and what is wanted at `beta`, and factors the information.
     fn pass(&mut self, want: Want) -> f64 {
         let last = self.beta.len() - 1;
-        self.gradient.fill(0.0);
+        self.gradient.copy_from_slice(&self.tilt);
         if let Want::LastRow = want {
             self.information.row_mut(last).fill(0.0)
         } else {
             self.information.fill(0.0)
         }
-        let (mut likelihood, mut buffers) = (0.0, [[0.0; TILE]; 4]);
+        let (mut likelihood, mut buffers) = (dot(&self.tilt, &self.beta), [[0.0; TILE]; 4]);
         vectorized(
             #[inline(always)]
             || {
@@ -247,31 +256,73 @@ impl<'a> Newton<'a> {
         (step, length)
     }
 
-    /// Maximises the likelihood from `beta`, and says whether it converged. The first steps, up to
-    /// `rough` of them, keep the covariates' block of `information`, which barely moves when a variant is added.
-    pub fn fit(&mut self, mut rough: usize) -> bool {
+    /// The log likelihood at `beta`, where it also leaves the gradient and the information.
+    pub fn likelihood(&mut self) -> f64 {
+        self.pass(Want::Likelihood)
+    }
+
+    /// The genotype's coefficient and its standard error.
+    pub fn effect(&self) -> (f64, f64) {
+        let last = self.beta.len() - 1;
+        (self.beta[last], self.cholesky.inverse_pivot(last))
+    }
+
+    /// Σ weight·genotype².
+    pub fn weighted_sum_sq(&self, weights: &[f64]) -> f64 {
+        let mut weighted = [0.0; TILE];
+        let sum = |(genotype, weights): (&[f64], &[f64])| {
+            weighted.iter_mut().zip(genotype.iter().zip(weights)).for_each(|(out, (g, weight))| *out = g * weight);
+            dot(genotype, &weighted)
+        };
+        self.genotype.chunks(TILE).zip(weights.chunks(TILE)).map(sum).sum()
+    }
+
+    /// Maximises the likelihood over the first `free` coefficients, and says whether it converged.
+    pub fn fit(&mut self, free: usize) -> bool {
         let mut rank = None;
-        for number in 0..MOST_STEPS {
-            self.pass(if number < rough { Want::LastRow } else { Want::Information });
-            let (step, length) = self.step(self.beta.len());
+        for _ in 0..MOST_STEPS {
+            self.pass(Want::Information);
+            let (step, length) = self.step(free);
             add_scaled(&mut self.beta, 1.0, &step);
             // Weights that vanish take a direction with them, and its coefficient then seems to rest.
-            if number >= rough && *rank.get_or_insert(self.cholesky.rank()) != self.cholesky.rank() {
+            if *rank.get_or_insert(self.cholesky.rank()) != self.cholesky.rank() {
                 return false;
-            } else if number >= rough && length < SETTLED {
-                return true;
-            } else if length < NEARLY_SETTLED {
-                rough = rough.min(number + 1);
+            } else if length < SETTLED {
+                return free < self.beta.len() || self.effect().1 > 0.0;
             }
         }
         false
+    }
+
+    /// The same for all the coefficients, where the covariates' block of `information` is that at `origin`.
+    ///
+    /// That block is most of the work, and it barely moves when a variant is added. It enters the
+    /// genotype's variance only through the share that the covariates explain, so it is kept for as long
+    /// as that share, times the root mean square change in the log odds, is too small to show.
+    pub fn fit_near(&mut self, origin: &[f64]) -> bool {
+        let last = origin.len() - 1;
+        for _ in 0..MOST_ROUGH_STEPS {
+            self.pass(Want::LastRow);
+            let (step, length) = self.step(last + 1);
+            add_scaled(&mut self.beta, 1.0, &step);
+            let moved = |j: usize| (self.beta[j] - origin[j]).powi(2) * self.information[(j, j)];
+            let drift = ((0..=last).map(moved).sum::<f64>() / self.information[(0, 0)]).sqrt();
+            let explained = 1.0 - self.effect().1.powi(-2) / self.information[(last, last)];
+            let is_fresh = drift < 1.0 && explained.abs() * drift < STALE;
+            if is_fresh && length < SETTLED {
+                return true;
+            } else if !is_fresh && length < NEARLY_SETTLED {
+                break;
+            }
+        }
+        self.fit(last + 1)
     }
 
     /// Maximises ln L + ½·ln det(XᵀWX) over the first `free` coefficients (Firth 1993; Heinze and
     /// Schemper 2002), and returns the maximum. `cholesky` is left as the factor of XᵀWX there.
     pub fn fit_penalised(&mut self, free: usize) -> Option<f64> {
         let size = self.beta.len();
-        let objective = |newton: &mut Self| newton.pass(Want::Likelihood) + newton.cholesky.ln_det(size) / 2.0;
+        let objective = |newton: &mut Self| newton.likelihood() + newton.cholesky.ln_det(size) / 2.0;
         let mut best = objective(self);
         for _ in 0..MOST_FIRTH_STEPS {
             let mut inverse = Mat::identity(size, size);
@@ -279,7 +330,7 @@ impl<'a> Newton<'a> {
             let plain = self.cholesky.clone();
             self.pass(Want::Penalised(&inverse.transpose().to_owned()));
             let (mut step, mut length) = self.step(free);
-            if length < 10.0 * SETTLED {
+            if length < FIRTH_SETTLED {
                 self.cholesky = plain;
                 return Some(best);
             }

@@ -52,7 +52,7 @@ impl Summary {
             return;
         }
         self.tested += 1;
-        self.firth += usize::from(matches!(association.note, Some(Note::FirthSeparation | Note::FirthFewCarriers)));
+        self.firth += usize::from(association.note.is_some_and(|note| Note::FIRTH.contains(&note)));
         let height = association.p_value.minus_log10() / KEPT_FROM;
         if height >= 1.0 {
             return self.hits.push(Hit { variant, association: *association });

@@ -19,7 +19,7 @@ pub(super) struct SamplePlanes {
 pub(super) struct Planes<'a> {
     pub het: &'a [u64],
     pub hom: &'a [u64],
-    /// Where `hom` is set, whether the allele is the alternative one.
+    /// Where `hom` is set, whether the allele is the alternative one; elsewhere, whether the call is missing.
     pub alt: &'a [u64],
 }
 
@@ -107,6 +107,11 @@ impl SamplePlanes {
             }
         });
         Ok(Self { words, bits })
+    }
+
+    /// The words of one plane of one sample.
+    pub fn words(&self) -> usize {
+        self.words
     }
 
     #[inline(always)]

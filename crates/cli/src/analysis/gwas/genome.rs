@@ -17,10 +17,10 @@ pub struct Genome {
 
 impl Genome {
     /// For some variants of a table. Chromosomes keep the table's numbers.
-    pub fn new(table: &Variants, variants: &[usize]) -> Self {
+    pub fn new(table: &Variants, variants: impl Iterator<Item = usize>) -> Self {
         let mut extents: Vec<(String, [u64; 2])> =
             table.chromosomes().iter().map(|name| (name.clone(), [u64::MAX, 0])).collect();
-        for locus in variants.iter().map(|&variant| table.loci()[variant]) {
+        for locus in variants.map(|variant| table.loci()[variant]) {
             let [first, last] = &mut extents[locus.chromosome as usize].1;
             (*first, *last) = (locus.position.min(*first), locus.position.max(*last));
         }

@@ -100,7 +100,7 @@ impl Outcome {
         self.summary_table().save(out, SUMMARY, Format::Tsv)?;
         self.hit_table(&self.all_leads()).save(out, LEADS, Format::Tsv)?;
         if is_shard {
-            out.write_bytes(Shard::FILE, self.scan.to_bytes())?;
+            out.write(Shard::FILE, |file| self.scan.write(file))?;
             out.write(super::merge::SETTINGS, |file| Ok(serde_json::to_writer_pretty(file, &self.settings)?))?;
         }
         Ok(self)

@@ -85,8 +85,9 @@ impl Outcome {
         let loadings = || {
             save("loadings", features.with_matrix(pc_names(self.components.count()), self.components.loadings.as_ref()))
         };
-        let (loadings, model) =
-            rayon::join(loadings, || out.write_bytes(&format!("{prefix}{}", SavedModel::FILE), self.saved.to_bytes()));
+        let (loadings, model) = rayon::join(loadings, || {
+            out.write(&format!("{prefix}{}", SavedModel::FILE), |file| self.saved.write(file))
+        });
         loadings.and(model)?;
         self.save_as_plink(out, prefix)?;
 

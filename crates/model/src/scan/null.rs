@@ -1,0 +1,139 @@
+//! The logistic fit of the covariates alone, from which each variant's fit starts.
+
+use eigene_linalg::dense::{add_scaled, dot, serial_lower_gram, serial_product};
+use eigene_linalg::simd::vectorized;
+use eigene_linalg::{Cholesky, Mat};
+
+use super::group::Dosages;
+use super::linear::COLLINEAR;
+use super::newton::{LONGEST_STEP, Newton};
+
+pub(super) struct Null {
+    /// X: samples × covariates, with orthogonal columns of root mean square 1.
+    covariates: Mat<f64>,
+    pub outcomes: Vec<f64>,
+    /// With a last entry of 0 for the genotype.
+    pub beta: Vec<f64>,
+    /// Whether the covariates alone separate cases from controls, so that every fit needs the penalty.
+    pub separated: bool,
+    /// The diagonal of W: each outcome's variance under the fit.
+    weights: Vec<f64>,
+    total_weight: f64,
+    /// W·X, and a last column of the outcomes less their fitted values.
+    weighted: Mat<f64>,
+    /// The lower triangle of XᵀWX.
+    information: Mat<f64>,
+}
+
+/// A batch of variants, each less its weighted fit on the covariates. That changes no variant's
+/// estimate or test, but parts its row of the information from the rest.
+pub(super) struct Adjusted {
+    /// Samples × variants.
+    genotypes: Mat<f64>,
+    called: Vec<Called>,
+}
+
+/// The null fit over the samples that one variant has calls for.
+struct Called {
+    information: Mat<f64>,
+    /// Newton's step for the covariates, which were fitted on all the samples.
+    step: Vec<f64>,
+    /// The gradient for the adjusted genotype.
+    score: f64,
+}
+
+impl Null {
+    /// `basis` has orthonormal columns.
+    pub fn new(basis: Mat<f64>, outcomes: &[f64]) -> Self {
+        let covariates = basis * (outcomes.len() as f64).sqrt();
+        let (samples, last) = covariates.shape();
+        let mut newton = Newton::new(&covariates, outcomes);
+        let separated = !newton.fit(last);
+        if separated {
+            newton.beta.fill(0.0);
+            newton.fit_penalised(last);
+        }
+        let beta = newton.beta;
+        let mut log_odds = vec![0.0; samples];
+        (0..last).for_each(|j| add_scaled(&mut log_odds, beta[j], covariates.col_as_slice(j)));
+        let fitted: Vec<f64> = log_odds.iter().map(|log_odds| 1.0 / (1.0 + (-log_odds).exp())).collect();
+        let weights: Vec<f64> = fitted.iter().map(|fitted| fitted * (1.0 - fitted)).collect();
+        let weighted = Mat::from_fn(samples, last + 1, |i, j| {
+            if j < last { weights[i] * covariates[(i, j)] } else { outcomes[i] - fitted[i] }
+        });
+        let mut information = Mat::zeros(last, last);
+        serial_product(information.as_mut(), covariates.transpose(), weighted.subcols(0, last));
+        let total_weight = weights.iter().sum();
+        Self { covariates, outcomes: outcomes.to_vec(), beta, separated, weights, total_weight, weighted, information }
+    }
+
+    pub fn covariates(&self) -> usize {
+        self.covariates.ncols()
+    }
+
+    pub fn newton(&self) -> Newton<'_> {
+        Newton::new(&self.covariates, &self.outcomes)
+    }
+
+    pub fn adjust(&self, dosages: &Dosages) -> Adjusted {
+        let (last, (samples, variants)) = (self.covariates(), dosages.values.shape());
+        let mut products = Mat::zeros(last + 1, variants);
+        serial_product(products.as_mut(), self.weighted.transpose(), dosages.values.as_ref());
+        let mut cholesky = Cholesky::default();
+        let fit_variant = |(variant, missing): (usize, &Vec<u32>)| {
+            let (information, mut step) = self.without(missing);
+            cholesky.factor(last, COLLINEAR * self.total_weight, |i, j| information[(i, j)]);
+            let (slopes, score) = products.col_as_slice_mut(variant).split_at_mut(last);
+            cholesky.solve(slopes);
+            let score = score[0] - dot(slopes, &step);
+            cholesky.solve(&mut step);
+            Called { information, step, score }
+        };
+        let called = dosages.missing.iter().enumerate().map(fit_variant).collect();
+        let mut genotypes = Mat::zeros(samples, variants);
+        serial_product(genotypes.as_mut(), self.covariates.as_ref(), products.subrows(0, last));
+        for variant in 0..variants {
+            let values = dosages.values.col_as_slice(variant);
+            genotypes.col_as_slice_mut(variant).iter_mut().zip(values).for_each(|(fitted, g)| *fitted = g - *fitted);
+        }
+        Adjusted { genotypes, called }
+    }
+
+    /// The information and the gradient without these samples.
+    fn without(&self, missing: &[u32]) -> (Mat<f64>, Vec<f64>) {
+        let last = self.covariates();
+        let gather = |column: &[f64]| missing.iter().map(|&sample| column[sample as usize]).collect::<Vec<f64>>();
+        let errors = gather(self.weighted.col_as_slice(last));
+        let roots: Vec<f64> = gather(&self.weights).into_iter().map(f64::sqrt).collect();
+        let (mut rows, mut gradient) = (Mat::zeros(missing.len(), last), Vec::new());
+        for j in 0..last {
+            let x = gather(self.covariates.col_as_slice(j));
+            gradient.push(-dot(&x, &errors));
+            rows.col_as_slice_mut(j).iter_mut().zip(x.iter().zip(&roots)).for_each(|(out, (x, root))| *out = x * root);
+        }
+        let mut lost = Mat::zeros(last, last);
+        vectorized(
+            #[inline(always)]
+            || serial_lower_gram(&mut lost, &rows, missing.len()),
+        );
+        (&self.information - lost, gradient)
+    }
+
+    /// Gives `newton` one variant of a batch, and takes the first step of its fit. Returns the
+    /// variant's information as a share of what it would be without covariates.
+    pub fn start(&self, newton: &mut Newton, dosages: &Dosages, adjusted: &Adjusted, variant: usize) -> f64 {
+        let (last, called) = (self.covariates(), &adjusted.called[variant]);
+        newton.genotype.copy_from_slice(adjusted.genotypes.col_as_slice(variant));
+        newton.used.fill(1.0);
+        for &sample in &dosages.missing[variant] {
+            (newton.used[sample as usize], newton.genotype[sample as usize]) = (0.0, 0.0);
+        }
+        let information = newton.weighted_sum_sq(&self.weights);
+        newton.information.submatrix_mut(0, 0, last, last).copy_from(&called.information);
+        newton.beta.copy_from_slice(&self.beta);
+        add_scaled(&mut newton.beta, 1.0, &called.step);
+        newton.beta[last] = (called.score / information).clamp(-LONGEST_STEP, LONGEST_STEP);
+        let mean_weight = self.total_weight / self.outcomes.len() as f64;
+        information / (mean_weight * dosages.moments[variant].variation())
+    }
+}
