@@ -93,7 +93,7 @@ impl Arguments {
             cargo(&["build", "--release"])?;
         }
         if !self.quick && self.filters.is_empty() {
-            cargo(&["bench", "--package", "eigene-linalg", "--bench", "kernels"])?;
+            cargo(&["bench", "-p", "eigene-linalg", "-p", "eigene-model", "-p", "eigene-pca", "--bench", "*"])?;
         }
         let work = self.work.clone().unwrap_or_else(|| root().join("target/bench")).join(if self.quick {
             "quick"

@@ -20,3 +20,4 @@ mod report;
 mod terminal;
 
 pub use commands::Arguments;
+pub use eigene_io as io;

@@ -5,12 +5,15 @@ mod figures;
 pub mod gwas;
 pub mod lm;
 pub mod pca;
+pub mod project;
 mod references;
+pub mod simulate;
 pub mod ttest;
 
 use askama::Template;
 use eigene_io::OutputDir;
 use eigene_io::output::{ResultTable, p_value_text, significant};
+use eigene_model::names::free_file_name;
 use eigene_model::{Alpha, Comparison, Estimate};
 use rayon::prelude::*;
 
@@ -66,12 +69,7 @@ impl<'a> Report<'a> {
 
     /// Adds a figure. Its file is named after `name`, made safe and unique.
     fn figure(&mut self, name: &str, caption: impl Into<String>, chart: Chart<'a>) {
-        let safe = eigene_model::names::file_safe(name);
-        let candidates = [safe.clone()].into_iter().chain((2..).map(|number| format!("{safe}_{number}")));
-        let name = candidates
-            .into_iter()
-            .find(|name| self.figures.iter().all(|other| other.name.to_lowercase() != name.to_lowercase()))
-            .unwrap_or(safe);
+        let name = free_file_name(name, |name| self.figures.iter().all(|other| other.name.to_lowercase() != name));
         self.figures.push(Figure { name, caption: caption.into(), is_wide: chart.is_wide(), chart });
     }
 

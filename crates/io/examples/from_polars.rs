@@ -1,7 +1,7 @@
 //! Fits a model to a polars frame: `cargo run -p eigene-io --example from_polars`.
 
-use eigene_io::Table;
-use eigene_model::{Design, Fit, Formula};
+use eigene_io::model::{Design, Fit, Formula};
+use eigene_io::{Table, polars};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let columns = polars::df!("dose" => ["low", "low", "high", "high"], "signal" => [1.1, 0.9, 2.2, 1.8])?;

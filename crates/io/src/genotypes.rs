@@ -4,9 +4,13 @@ mod bcf;
 mod bed;
 mod bgen;
 mod bytes;
+mod codes;
 mod inheritance;
+mod joined;
+mod parsed;
 mod pgen;
 mod samples;
+mod site;
 mod store;
 mod variants;
 mod vcf;
@@ -15,8 +19,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use eigene_linalg::Resources;
-use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
+use eigene_linalg::genotype::GenotypeSource;
 pub use inheritance::{ChromosomeKind, Inheritance};
+use joined::Joined;
 pub use samples::Samples;
 use store::Store;
 pub(crate) use variants::bare_chromosome;
@@ -26,8 +31,6 @@ use crate::error::Error;
 
 /// The endings of main files, in the order in which a prefix is tried.
 const ENDINGS: [&str; 8] = [".bed", ".pgen", ".bgen", ".bcf", ".vcf", ".vcf.gz", ".vcf.bgz", ".vcf.zst"];
-/// A dosage this near to a whole number is a confident call.
-const CONFIDENT: f32 = 0.1 + 1e-5;
 
 /// What an analysis needs of its genotypes.
 #[derive(Clone, Copy, Default)]
@@ -147,91 +150,4 @@ fn with_ending(path: &Path, ending: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(ending);
     name.into()
-}
-
-/// The code of a dosage's call, or of a missing call where it is not confident.
-#[inline(always)]
-fn hard_call(dosage: f32) -> u8 {
-    let is_near = |copies: f32| u8::from((dosage - copies).abs() <= CONFIDENT);
-    3 - 3 * is_near(0.0) - 2 * is_near(1.0) - is_near(2.0)
-}
-
-/// Packs one code a byte into four a byte.
-#[inline(always)]
-fn pack(codes: &[u8], out: &mut [u8]) {
-    let (whole, rest) = codes.as_chunks::<4>();
-    out.iter_mut()
-        .zip(whole)
-        .for_each(|(out, &four)| *out = (u32::from_le_bytes(four).wrapping_mul(0x0104_1040) >> 24) as u8);
-    if let Some(last) = out.get_mut(whole.len()) {
-        *last = rest.iter().rev().fold(0, |byte, code| byte << 2 | code);
-    }
-}
-
-/// The dosage of each packed call.
-fn unpack(calls: &[u8], out: &mut [f32]) {
-    static FOURS: std::sync::LazyLock<[[f32; 4]; 256]> = std::sync::LazyLock::new(|| {
-        std::array::from_fn(|byte| std::array::from_fn(|i| [0.0, 1.0, 2.0, f32::NAN][byte >> (2 * i) & 3]))
-    });
-    let (fours, (whole, rest)) = (&*FOURS, out.as_chunks_mut::<4>());
-    whole.iter_mut().zip(calls).for_each(|(out, &byte)| *out = fours[usize::from(byte)]);
-    rest.iter_mut().zip(fours[usize::from(calls[calls.len() - 1])]).for_each(|(out, dosage)| *out = dosage);
-}
-
-/// Files with the same samples, one after another.
-struct Joined(Vec<Box<dyn GenotypeSource + Send>>);
-
-impl Joined {
-    /// Each part that has some of `variants`, with its own numbers for them.
-    fn split(&self, variants: &[usize]) -> impl Iterator<Item = (&dyn GenotypeSource, Vec<usize>)> {
-        let parts = self.0.iter().scan(0, move |next, part| {
-            let own = *next..*next + part.variants();
-            *next = own.end;
-            Some((
-                &**part as &dyn GenotypeSource,
-                variants
-                    .iter()
-                    .filter(|variant| own.contains(variant))
-                    .map(|variant| variant - own.start)
-                    .collect::<Vec<_>>(),
-            ))
-        });
-        parts.filter(|(_, own)| !own.is_empty())
-    }
-}
-
-impl GenotypeSource for Joined {
-    fn samples(&self) -> usize {
-        self.0[0].samples()
-    }
-
-    fn variants(&self) -> usize {
-        self.0.iter().map(|part| part.variants()).sum()
-    }
-
-    fn read(&self, variants: &[usize], block: &mut GenotypeBlock) -> Result<(), SourceError> {
-        let mut rows = Vec::new();
-        for (part, own) in self.split(variants) {
-            part.read(&own, block)?;
-            if own.len() == variants.len() {
-                return Ok(());
-            }
-            block.rows().for_each(|row| rows.extend_from_slice(row.bytes()));
-        }
-        block.fill(self.samples(), variants.len(), |row, out| {
-            out.copy_from_slice(&rows[row * out.len()..][..out.len()]);
-            Ok(())
-        })
-    }
-
-    fn has_dosages(&self) -> bool {
-        self.0.iter().any(|part| part.has_dosages())
-    }
-
-    fn read_dosages(&self, variants: &[usize], out: &mut Vec<f32>) -> Result<(), SourceError> {
-        let mut rows = Vec::new();
-        out.clear();
-        self.split(variants)
-            .try_for_each(|(part, own)| part.read_dosages(&own, &mut rows).map(|()| out.extend_from_slice(&rows)))
-    }
 }

@@ -33,6 +33,7 @@ pub use lists::{Interval, read_intervals, read_list, read_sample_list};
 pub use matching::{Matching, NameRule, SampleNames};
 pub use matrix::{Annotation, Matrix, MatrixFile, MatrixNotes};
 pub use output::OutputDir;
-pub use polars::prelude::DataFrame;
-pub use saved::{Features, SavedModel, Shard, ShardTrait};
+pub use saved::{Extent, Features, SavedModel, Shard, ShardTrait};
 pub use table::{Decimal, Table, TableOptions};
+// Their types are in this interface, so a user gets them at the versions that match.
+pub use {eigene_linalg as linalg, eigene_model as model, eigene_pca as pca, polars};

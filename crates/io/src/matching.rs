@@ -1,5 +1,7 @@
 //! Matching the samples of the data to the rows of a sheet: by name, never by position.
 
+use std::borrow::Cow;
+
 use eigene_model::names;
 use eigene_model::{Column, Frame};
 use foldhash::HashMap;
@@ -67,7 +69,7 @@ pub(crate) fn file_stem(name: &str) -> &str {
 }
 
 impl NameRule {
-    fn key(self, name: &str) -> std::borrow::Cow<'_, str> {
+    fn key(self, name: &str) -> Cow<'_, str> {
         let name = match self {
             Self::Exact => return name.into(),
             Self::Mangled => name,
@@ -91,9 +93,17 @@ pub struct Matching {
     pub unmatched_rows: Vec<String>,
 }
 
-struct Attempt<'a> {
+/// A column of a sheet that may hold the IDs.
+struct Candidate {
     column: usize,
-    ids: &'a [String],
+    /// Its name's place in [`ID_COLUMNS`], or past them.
+    rank: usize,
+    ids: Vec<String>,
+}
+
+/// One column compared with the samples under one rule.
+struct Attempt<'a> {
+    candidate: &'a Candidate,
     rule: NameRule,
     rows: Vec<Option<usize>>,
     matched: usize,
@@ -101,10 +111,9 @@ struct Attempt<'a> {
     repeat: Option<usize>,
 }
 
-impl Matching {
-    /// Finds the column of `sheet` that names most samples, unless `id_column` names it. Names are
-    /// compared loosely only where that matches more, and keeps the samples apart.
-    pub fn new(sheet: &Table, samples: &SampleNames, id_column: Option<&str>) -> Result<Self, Error> {
+impl Candidate {
+    /// The likeliest first.
+    fn all(sheet: &Table, samples: &SampleNames, id_column: Option<&str>) -> Result<Vec<Self>, Error> {
         let lower: Vec<String> = sheet.names().iter().map(|name| name.to_lowercase()).collect();
         let rank =
             |column: usize| ID_COLUMNS.iter().position(|name| *name == lower[column]).unwrap_or(ID_COLUMNS.len());
@@ -124,43 +133,49 @@ impl Matching {
                 .for_each(|ids| ids.iter_mut().zip(&families).for_each(|(id, family)| *id = format!("{family}_{id}")));
         }
 
-        let mut best: Option<Attempt> = None;
+        Ok(columns.into_iter().zip(texts).map(|(column, ids)| Self { column, rank: rank(column), ids }).collect())
+    }
+}
+
+impl<'a> Attempt<'a> {
+    /// `places` has each sample under its key.
+    fn new(candidate: &'a Candidate, rule: NameRule, places: &HashMap<Cow<str>, usize>) -> Self {
+        let mut attempt = Self { candidate, rule, rows: vec![None; places.len()], matched: 0, repeat: None };
+        for (row, id) in candidate.ids.iter().enumerate() {
+            match places.get(&*rule.key(id)).map(|&sample| attempt.rows[sample].replace(row)) {
+                Some(Some(_)) => attempt.repeat = attempt.repeat.or(Some(row)),
+                Some(None) => attempt.matched += 1,
+                None => {}
+            }
+        }
+        attempt
+    }
+
+    /// Whether nothing favours either, and yet they differ.
+    fn contradicts(&self, other: &Self) -> bool {
+        (self.matched, self.rule, self.candidate.rank) == (other.matched, other.rule, other.candidate.rank)
+            && self.repeat.or(other.repeat).is_none()
+            && self.rows != other.rows
+    }
+
+    /// The first that matches most, from the strictest rule to the loosest.
+    fn best(candidates: &'a [Candidate], sheet: &Table, samples: &SampleNames) -> Result<Option<Self>, Error> {
+        let mut best: Option<Self> = None;
         for rule in [NameRule::Exact, NameRule::Mangled, NameRule::FileStem] {
+            if best.as_ref().is_some_and(|best| best.matched == best.candidate.ids.len().min(samples.names.len())) {
+                break;
+            }
             for names in [&samples.names, &samples.aliases] {
-                let is_settled =
-                    |best: &Attempt| best.matched == best.ids.len().min(samples.names.len()) && best.rule != rule;
-                let places: HashMap<_, usize> = names
-                    .iter()
-                    .filter(|_| !best.as_ref().is_some_and(is_settled))
-                    .map(|name| rule.key(name))
-                    .zip(0..)
-                    .collect();
-                for (&column, ids) in columns.iter().zip(&texts).filter(|_| places.len() == samples.names.len()) {
-                    let mut attempt =
-                        Attempt { column, ids, rule, rows: vec![None; names.len()], matched: 0, repeat: None };
-                    for (row, &sample) in
-                        ids.iter().enumerate().filter_map(|(row, id)| Some((row, places.get(&rule.key(id))?)))
-                    {
-                        match attempt.rows[sample].replace(row) {
-                            Some(_) => attempt.repeat = attempt.repeat.or(Some(row)),
-                            None => attempt.matched += 1,
-                        }
-                    }
+                let places: HashMap<_, usize> = names.iter().map(|name| rule.key(name)).zip(0..).collect();
+                for candidate in candidates.iter().filter(|_| places.len() == samples.names.len()) {
+                    let attempt = Self::new(candidate, rule, &places);
                     match &best {
-                        Some(best)
-                            if best.matched == attempt.matched
-                                && best.rule == rule
-                                && best.rows != attempt.rows
-                                && rank(best.column) == rank(column)
-                                && best.repeat.or(attempt.repeat).is_none() =>
-                        {
-                            let [a, b] = [best.column, column].map(|column| excerpt(&sheet.names()[column]));
-                            return Err(Error::content(
-                                sheet.origin(),
-                                format!(
-                                    "both {a} and {b} name the samples, and they disagree; choose one with --id-column"
-                                ),
-                            ));
+                        Some(best) if best.contradicts(&attempt) => {
+                            let [a, b] = [best.candidate, candidate].map(|own| excerpt(&sheet.names()[own.column]));
+                            let problem = format!(
+                                "both {a} and {b} name the samples, and they disagree; choose one with --id-column"
+                            );
+                            return Err(Error::content(sheet.origin(), problem));
                         }
                         Some(best) if best.matched >= attempt.matched => {}
                         _ => best = Some(attempt),
@@ -168,12 +183,21 @@ impl Matching {
                 }
             }
         }
+        Ok(best)
+    }
+}
 
+impl Matching {
+    /// Finds the column of `sheet` that names most samples, unless `id_column` names it. Names are
+    /// compared loosely only where that matches more, and keeps the samples apart.
+    pub fn new(sheet: &Table, samples: &SampleNames, id_column: Option<&str>) -> Result<Self, Error> {
+        let candidates = Candidate::all(sheet, samples, id_column)?;
+        let best = Attempt::best(&candidates, sheet, samples)?;
         let Some(best) = best.filter(|best| best.matched > 0) else {
             let nearness = |ids: &&Vec<String>| {
                 std::cmp::Reverse(ids.iter().take(20).filter(|id| nearest(id, &samples.names).is_some()).count())
             };
-            let ids = texts.iter().min_by_key(nearness).map_or(&[][..], |ids| &ids[..]);
+            let ids = candidates.iter().map(|own| &own.ids).min_by_key(nearness).map_or(&[][..], |ids| &ids[..]);
             let advice =
                 if samples.by_family { "; the genotypes repeat IIDs, so the sheet needs FID and IID" } else { "" };
             return Err(Error::content(
@@ -184,13 +208,17 @@ impl Matching {
         if let Some(row) = best.repeat {
             return Err(sheet.error_in_row(
                 row,
-                format!("sample {} has a second row here; each sample needs exactly one", excerpt(&best.ids[row])),
+                format!(
+                    "sample {} has a second row here; each sample needs exactly one",
+                    excerpt(&best.candidate.ids[row])
+                ),
             ));
         }
-        let mut used = vec![false; best.ids.len()];
+        let mut used = vec![false; best.candidate.ids.len()];
         best.rows.iter().flatten().for_each(|&row| used[row] = true);
-        let unmatched_rows = best.ids.iter().zip(used).filter(|(_, used)| !used).map(|(id, _)| id.clone()).collect();
-        Ok(Self { rows: best.rows, column: best.column, rule: best.rule, unmatched_rows })
+        let unmatched_rows =
+            best.candidate.ids.iter().zip(used).filter(|(_, used)| !used).map(|(id, _)| id.clone()).collect();
+        Ok(Self { rows: best.rows, column: best.candidate.column, rule: best.rule, unmatched_rows })
     }
 
     /// Refuses a sheet with a row for which there are no data.

@@ -11,7 +11,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
-use eigene_model::names::file_safe;
+use eigene_model::names::free_file_name;
 pub use number::{p_value_text, significant};
 pub use relatedness::write_grm;
 pub use scan::{ScanFormat, ScanTable};
@@ -37,7 +37,7 @@ pub struct OutputDir {
     made: Option<PathBuf>,
     earlier: BTreeSet<String>,
     written: Mutex<BTreeSet<String>>,
-    /// Stems in use, in lower case, since some file systems ignore case.
+    /// Stems in use, in lower case.
     stems: Mutex<HashSet<String>>,
     /// Held for the life of the run, and released by the system however it ends.
     lock: Option<File>,
@@ -143,9 +143,8 @@ impl OutputDir {
 
     /// A stem for files named after a user's `text`: safe, and unlike any stem given before.
     pub fn stem_for(&self, text: &str) -> String {
-        let (safe, mut stems) = (file_safe(text), self.stems.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
-        let candidates = [safe.clone()].into_iter().chain((2..).map(|number| format!("{safe}_{number}")));
-        candidates.into_iter().find(|stem| stems.insert(stem.to_lowercase())).unwrap_or(safe)
+        let mut stems = self.stems.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        free_file_name(text, |stem| stems.insert(stem))
     }
 
     /// Writes a file, or adds to the end of one that this run has begun.

@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub use model::{Features, SavedModel};
 use serde::{Deserialize, Serialize, Serializer};
-pub use shard::{Shard, ShardTrait};
+pub use shard::{Extent, Shard, ShardTrait};
 
 use crate::error::Error;
 use crate::genotypes::{Variant, Variants};

@@ -25,7 +25,7 @@ mod row_matrix;
 pub mod simd;
 
 pub use cholesky::Cholesky;
-pub use faer::{Mat, MatMut, MatRef, mat};
+pub use faer::{self, Mat, MatMut, MatRef, mat};
 pub use least_squares::{LeastSquares, RowBlocks, map_row_blocks, weighted_triangle};
 pub use ordered_qr::{Alias, OrderedQr};
 pub use resources::{Pool, Progress, Resources};

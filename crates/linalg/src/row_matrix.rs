@@ -44,11 +44,6 @@ impl RowMatrix {
         &self.values
     }
 
-    /// All the rows, end to end, to change.
-    pub fn values_mut(&mut self) -> &mut [f64] {
-        &mut self.values
-    }
-
     /// One row.
     #[inline]
     pub fn row(&self, row: usize) -> &[f64] {
@@ -92,20 +87,6 @@ impl RowMatrix {
             self.values.copy_within(from * self.columns..(from + 1) * self.columns, to * self.columns);
         }
         self.values.truncate(rows.len() * self.columns);
-    }
-
-    /// Keeps only the given columns, which must rise.
-    pub fn keep_columns(&mut self, columns: &[usize]) {
-        if columns.len() < self.columns {
-            let rows = self.nrows();
-            for row in 0..rows {
-                for (to, from) in columns.iter().enumerate() {
-                    self.values[row * columns.len() + to] = self.values[row * self.columns + from];
-                }
-            }
-            self.values.truncate(rows * columns.len());
-            self.columns = columns.len();
-        }
     }
 
     /// The variance of each row's values that are not missing.

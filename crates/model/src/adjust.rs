@@ -48,15 +48,4 @@ impl Adjustment {
         }
         logs.into_iter().map(PValue::from_ln).collect()
     }
-
-    /// The method's usual name.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::BenjaminiHochberg => "Benjamini–Hochberg",
-            Self::BenjaminiYekutieli => "Benjamini–Yekutieli",
-            Self::Holm => "Holm",
-            Self::Bonferroni => "Bonferroni",
-            Self::None => "none",
-        }
-    }
 }

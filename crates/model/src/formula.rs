@@ -7,7 +7,7 @@ mod terms;
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use expression::{Argument, Expression, Kind, Operator, quoted};
+pub(crate) use expression::{Argument, Expression, Kind, Operator, is_name_part, quoted};
 pub(crate) use terms::{MOST_TERMS, Terms};
 
 use crate::error::{Error, Pointed};

@@ -39,7 +39,7 @@ pub use adjust::Adjustment;
 pub use association::Explained;
 pub use contrast::{Comparison, Contrast, Family};
 pub use design::{Coding, CrossTable, Design, DesignOptions, DesignSpec, Reading, Term, Variable};
-pub use eigene_linalg::{Mat, MatRef, RowMatrix};
+pub use eigene_linalg::{self as linalg, Mat, MatRef, RowMatrix};
 pub use error::{Error, Pointed};
 pub use estimate::{Alpha, Estimate, FTest, FoldChange};
 pub use fit::{

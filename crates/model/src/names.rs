@@ -83,6 +83,14 @@ pub fn file_safe(text: &str) -> String {
     if safe.is_empty() { "unnamed".into() } else { safe.into() }
 }
 
+/// [`file_safe`] of `text`, with a number added if `is_free` refuses it. That is given lower case,
+/// since some file systems ignore case.
+pub fn free_file_name(text: &str, mut is_free: impl FnMut(String) -> bool) -> String {
+    let safe = file_safe(text);
+    let mut candidates = [safe.clone()].into_iter().chain((2..).map(|number| format!("{safe}_{number}")));
+    candidates.find(|name| is_free(name.to_lowercase())).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

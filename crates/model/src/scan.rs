@@ -4,7 +4,7 @@
 //! variant. Nothing is imputed, and no trait's results depend on the other traits.
 //!
 //! ```
-//! use eigene_linalg::genotype::{Call, InMemory};
+//! use eigene_model::linalg::genotype::{Call, InMemory};
 //! use eigene_model::Mat;
 //! use eigene_model::scan::{Ploidy, Scan, Trait};
 //!

@@ -7,6 +7,7 @@
 //! 5. The samples that were set aside are projected.
 
 mod filter;
+mod relatives;
 
 use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset};
 use eigene_linalg::{Mat, Resources};
@@ -26,9 +27,6 @@ use crate::regions::{Region, dominant_regions};
 /// Regions may take this share of the pruned variants in all. Past it they are the structure
 /// itself, as whole chromosomes are in a cross.
 const MOST_IN_REGIONS: f64 = 0.1;
-/// The kinship thresholds for first-degree relatives and for duplicates, tried in turn when the
-/// chosen one would leave nearly nobody.
-const LOOSER: [f64; 2] = [0.177, 0.354];
 /// A PC tracks missingness when its correlation with the samples' missing rates is at least this.
 const TRACKS: f64 = 0.5;
 
@@ -173,41 +171,15 @@ impl CohortPca {
         let filter::Filtered { counts, passing, pruned, mut roles, missing_rates, mut removed } =
             filter::apply(source, loci, options, resources)?;
         let all: Vec<usize> = (0..source.variants()).collect();
-        let with_role = |roles: &[Role], fitted: bool| {
-            (0..roles.len()).filter(|&i| (roles[i] == Role::Fitted) == fitted).collect::<Vec<_>>()
+        let complete = samples_where(&roles, |role| role == Role::Fitted);
+        let find = |threshold| {
+            let source = Subset::new(source, &all).with_samples(&complete);
+            kinship::find_relatives(&source, &counts, &passing, &pruned, threshold, resources)
         };
-        let complete = with_role(&roles, true);
-        let complete_source = Subset::new(source, &all).with_samples(&complete);
+        let relatives::Outcome { relatives, max_kinship } = relatives::set_aside(find, &complete, options, &mut roles)?;
 
-        let find =
-            |threshold| kinship::find_relatives(&complete_source, &counts, &passing, &pruned, threshold, resources);
-        let mut relatives = options.max_kinship.map(find).transpose()?;
-        let mut max_kinship = None;
-        for threshold in options
-            .max_kinship
-            .into_iter()
-            .flat_map(|asked| [asked].into_iter().chain(LOOSER.into_iter().filter(move |&t| t > asked)))
-        {
-            if relatives.as_ref().is_some_and(|found| found.pairs.is_none()) && Some(threshold) != options.max_kinship {
-                relatives = Some(find(threshold)?);
-            }
-            let Some(pairs) = relatives.as_ref().and_then(|found| found.pairs.as_ref()) else { continue };
-            let above = pairs.iter().filter(|pair| pair.kinship > threshold).map(|pair| pair.samples);
-            let kept = kinship::unrelated(above, &vec![Some(0); complete.len()]);
-            if leaves_enough(kept.iter().filter(|&&kept| kept).count(), complete.len(), options.count) {
-                complete
-                    .iter()
-                    .zip(kept)
-                    .filter(|(_, kept)| !kept)
-                    .for_each(|(&sample, _)| roles[sample] = Role::Relative);
-                max_kinship = Some(threshold);
-                break;
-            }
-        }
-        let pairs = relatives.iter_mut().flat_map(|found| found.pairs.iter_mut().flatten());
-        pairs.for_each(|pair| pair.samples = pair.samples.map(|sample| complete[sample]));
-
-        let (fitted, aside) = (with_role(&roles, true), with_role(&roles, false));
+        let fitted = samples_where(&roles, |role| role == Role::Fitted);
+        let aside = samples_where(&roles, |role| role != Role::Fitted);
         let fit_source = Subset::new(source, &pruned).with_samples(&fitted);
         let fit_counts = match fitted.len() == complete.len() {
             true => pruned.iter().map(|&variant| counts[variant]).collect(),
@@ -226,16 +198,10 @@ impl CohortPca {
 
         let (mut removed_regions, mut remaining_regions) = (Vec::new(), Vec::new());
         for round in (0..=options.region_rounds).filter(|_| options.region_rounds > 0) {
-            let found = dominant_regions(
-                components.loadings.as_ref(),
-                &x.variants().iter().map(|&row| fit_loci[row]).collect::<Vec<_>>(),
-            );
-            let outside: Vec<usize> = x
-                .variants()
-                .iter()
-                .copied()
-                .filter(|&row| !found.iter().any(|region| region.contains(fit_loci[row])))
-                .collect();
+            let loci: Vec<Locus> = x.variants().iter().map(|&row| fit_loci[row]).collect();
+            let found = dominant_regions(components.loadings.as_ref(), &loci);
+            let is_outside = |&row: &usize| !found.iter().any(|region| region.contains(fit_loci[row]));
+            let outside: Vec<usize> = x.variants().iter().copied().filter(is_outside).collect();
             let in_regions = removed.in_regions + x.variants().len() - outside.len();
             if found.is_empty()
                 || round == options.region_rounds
@@ -265,17 +231,8 @@ impl CohortPca {
         if !aside.is_empty() {
             let matches: Vec<Match> =
                 variants.iter().enumerate().map(|(feature, &row)| Match { row, feature, swapped: false }).collect();
-            place(
-                &aside,
-                model
-                    .project_calls(
-                        &Subset::new(source, &all).with_samples(&aside),
-                        &matches,
-                        Correction::Full,
-                        resources,
-                    )?
-                    .scores,
-            );
+            let others = Subset::new(source, &all).with_samples(&aside);
+            place(&aside, model.project_calls(&others, &matches, Correction::Full, resources)?.scores);
         }
         if options.relatedness && relatedness.is_none() {
             relatedness = Some(Standardized::new(&Subset::new(source, &variants), resources)?.relatedness()?);
@@ -316,8 +273,6 @@ impl CohortPca {
     }
 }
 
-/// Whether the unrelated samples can stand for the cohort: a fifth of it, and twice the PCs wanted
-/// unless that is over half of it.
-fn leaves_enough(kept: usize, total: usize, count: Option<usize>) -> bool {
-    5 * kept >= total && kept >= (2 * count.unwrap_or(10)).min(total / 2).max(3.min(total))
+fn samples_where(roles: &[Role], wanted: impl Fn(Role) -> bool) -> Vec<usize> {
+    (0..roles.len()).filter(|&sample| wanted(roles[sample])).collect()
 }

@@ -29,7 +29,7 @@ pub mod regions;
 pub mod simulate;
 
 pub use components::Components;
-pub use eigene_linalg::{Mat, MatRef, Resources, RowMatrix};
+pub use eigene_linalg::{self as linalg, Mat, MatRef, Resources, RowMatrix};
 pub use error::Error;
 pub use model::{Correction, Match, Model, Projection, RowScaling};
 pub use noise::Noise;

@@ -1,27 +1,28 @@
 //! The test of every variant, adjusted for PCs.
 
 mod ancestry;
+mod fingerprints;
 mod genome;
 mod merge;
 mod outcome;
+mod phenotypes;
 
 use std::path::PathBuf;
 
 pub use ancestry::{Pcs, RelativesRule};
 use eigene_io::output::{ScanFormat, ScanTable};
 use eigene_io::{ChromosomeKind, GenotypeOptions, Genotypes, OutputDir, Shard, ShardTrait, TableOptions, Variants};
-use eigene_linalg::genotype::{GenotypeSource, Subset, map_blocks};
-use eigene_linalg::{Mat, Resources};
+use eigene_linalg::Resources;
+use eigene_linalg::genotype::Subset;
 use eigene_model::names::{count, thousands};
-use eigene_model::scan::{Batch, MinusNine, Ploidy, Scan, Summary, Trait, TraitKind, TraitOptions};
-use eigene_model::{Design, DesignOptions, Formula, Frame, PValue};
+use eigene_model::scan::{Batch, MinusNine, Ploidy, Scan, Summary, Trait, TraitKind};
+use eigene_model::{DesignOptions, Formula, PValue};
 pub use genome::Genome;
 pub use merge::merge;
 pub use outcome::Outcome;
 
-use super::estimates::describe_variables;
-use super::sheets::Sheets;
-use super::{Account, Error, Kind, Selection, SheetOptions, refuse};
+use self::phenotypes::Phenotypes;
+use super::{Account, Error, Selection, SheetOptions, refuse};
 
 /// What to scan.
 #[derive(Debug, Clone)]
@@ -56,22 +57,17 @@ pub struct Settings {
     pub max_p: Option<f64>,
     /// Whether the tables are compressed.
     pub bgzip: bool,
-    /// This run's number from 1, and how many share the variants.
-    pub shard: Option<(usize, usize)>,
+    /// The share of the variants that this run scans, if not all.
+    pub shard: Option<Share>,
 }
 
-/// The samples that the sheets list, with a row of covariates and a value of each trait for each.
-struct Phenotypes {
-    samples: Vec<usize>,
-    covariates: Mat<f64>,
-    traits: Vec<Trait>,
-}
-
-/// The CRC-32 of some values.
-fn fingerprint(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    parts.into_iter().for_each(|part| hasher.update(part.as_ref()));
-    hasher.finalize()
+/// One of several runs that share the variants.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Share {
+    /// Its number, from 1.
+    pub number: usize,
+    /// How many there are.
+    pub count: usize,
 }
 
 impl Settings {
@@ -102,6 +98,8 @@ impl Settings {
         let computes_pcs = matches!(self.pcs, Pcs::Compute(1..));
         if self.shard.is_some() && computes_pcs {
             refuse!("a shard needs --pcs-from or --pcs 0, so that the PCA is not done again in each");
+        } else if self.shard.is_some_and(|share| !(1..=share.count).contains(&share.number)) {
+            refuse!("a shard's number must be from 1 to the number of shards");
         } else if self.traits.is_some() == self.formula.response_label().is_some() {
             refuse!("name the traits either on the left of `~` or with --traits");
         }
@@ -142,7 +140,7 @@ impl Settings {
         let scan = Scan::new(covariates, traits, &ploidies, Some(is_male))?.with_least_quality(self.least_quality);
         describe_traits(scan.traits(), &mut account);
 
-        let (number, shards) = self.shard.unwrap_or((1, 1));
+        let Share { number, count: shards } = self.shard.unwrap_or(Share { number: 1, count: 1 });
         let (genome, format) = (
             Genome::new(&genotypes.variants, variants.iter().copied()),
             ScanFormat::new(&genotypes.variants, &inheritance.kinds, self.bgzip),
@@ -174,7 +172,8 @@ impl Settings {
                 name: own.name.clone(),
                 file,
                 checksum,
-                samples: (own.samples(), own.cases()),
+                samples: own.samples(),
+                cases: own.cases(),
                 summary,
             })
         };
@@ -184,124 +183,6 @@ impl Settings {
             account,
         )
         .save(out, self.shard.is_some())
-    }
-
-    fn read_sheets(&self, genotypes: &Genotypes, chosen: &[usize], account: &mut Account) -> Result<Phenotypes, Error> {
-        let options = SheetOptions {
-            paths: self.sheets.paths.iter().chain(&self.traits).cloned().collect(),
-            ..self.sheets.clone()
-        };
-        let sheets = Sheets::open(
-            &options,
-            Some(genotypes.samples.sheet()?),
-            genotypes.samples.names(),
-            &self.reading,
-            account,
-        )?;
-        let samples = sheets.described(chosen, false, account)?;
-        let mut clean = |frame: Frame| {
-            let (frame, changed) = self.minus_nine.apply(&frame)?;
-            account.note_named(Kind::Choice, changed, |_| "-9 is read as missing in".into());
-            Ok::<_, Error>(frame)
-        };
-        let frame = clean(sheets.frame_for(&self.formula, &self.design, &samples)?)?;
-        let options = TraitOptions { binary: self.binary, references: self.design.references.clone() };
-        let traits: Vec<Trait> = match self.traits {
-            Some(_) => clean(sheets.frame(&sheets.columns_of_last(), &[], &samples)?)?
-                .columns()
-                .map(|(name, column)| Trait::from_column(name, column, &options))
-                .collect::<Result<_, _>>()?,
-            None => self
-                .formula
-                .each_response()
-                .iter()
-                .map(|own| Trait::from_formula(own, &frame, &options))
-                .collect::<Result<_, _>>()?,
-        };
-        if traits.is_empty() {
-            refuse!("the table of traits has no column beside the IDs");
-        }
-
-        // A `.` must not make covariates of the traits, and a trait's reference is no concern of the design.
-        let is_trait = |name: &str| traits.iter().any(|own| own.name.eq_ignore_ascii_case(name));
-        let inputs = self.formula.response_columns();
-        let others = frame
-            .columns()
-            .filter(|(name, _)| !is_trait(name) && !inputs.iter().any(|input| input.eq_ignore_ascii_case(name)));
-        let without_traits = Frame::new(others.map(|(name, column)| (name, column.clone())))?
-            .with_row_names((0..samples.len()).map(|row| frame.row_name(row)).collect())?;
-        let (formula, mut design) = (self.formula.without_response(), self.design.clone());
-        design.references.retain(|(name, _)| !is_trait(name));
-        design.factors.retain(|name| !is_trait(name));
-        let design = Design::new(
-            &formula,
-            if formula.columns(without_traits.names()).is_ok() { &without_traits } else { &frame },
-            &design,
-        )?;
-        design.refuse_ambiguous_codes()?;
-        if design.offset().is_some() {
-            refuse!("a scan takes no offset; subtract it from the trait, as in I(y - x) ~ 1");
-        } else if let Some(name) = design.spec().inputs().iter().find(|name| is_trait(name)) {
-            refuse!("`{name}` is a trait, so it cannot also be a covariate");
-        }
-        describe_variables(&design, account);
-        account.set_aside(design.incomplete_rows(), "sample", "with a missing covariate");
-        let (x, mut covariates) =
-            (design.matrix(), Mat::full(samples.len(), design.spec().column_names().len(), f64::NAN));
-        design.rows().iter().zip(x.row_iter()).for_each(|(&row, values)| covariates.row_mut(row).copy_from(values));
-        Ok(Phenotypes { samples, covariates, traits })
-    }
-
-    /// What the shards of one scan must have in common. The calls are sampled, since no shard reads them all.
-    fn fingerprints(
-        &self,
-        genotypes: &Genotypes,
-        variants: &[usize],
-        source: &dyn GenotypeSource,
-        covariates: &Mat<f64>,
-        traits: &[Trait],
-    ) -> Result<Vec<(String, u32)>, Error> {
-        let sampled: Vec<usize> = (0..variants.len()).step_by(variants.len().div_ceil(200)).collect();
-        let calls = map_blocks(&Subset::new(source, &sampled), Resources::default(), |_, block| {
-            fingerprint(block.rows().map(|row| row.bytes())).to_le_bytes()
-        })?;
-        let described = variants.iter().map(|&variant| genotypes.variants.get(variant));
-        let values = |values: &[f64]| {
-            fingerprint(values.iter().map(|value| if value.is_nan() { f64::NAN } else { *value }.to_le_bytes()))
-                .to_le_bytes()
-        };
-        let options = format!(
-            "{:?} {:?} {} {} {:?}",
-            self.max_p, self.selection.autosomes, self.bgzip, self.least_quality, genotypes.samples.is_male
-        );
-        Ok(Vec::from(
-            [
-                (
-                    "variants",
-                    fingerprint(
-                        described
-                            .flat_map(|own| {
-                                [own.chromosome, own.id, own.reference, own.alternative]
-                                    .map(|text| fingerprint([text]).into())
-                                    .into_iter()
-                                    .chain([own.position])
-                            })
-                            .map(u64::to_le_bytes),
-                    ),
-                ),
-                ("samples or genotypes", fingerprint(calls)),
-                ("covariates or PCs", fingerprint((0..covariates.ncols()).map(|j| values(covariates.col_as_slice(j))))),
-                (
-                    "traits",
-                    fingerprint(traits.iter().flat_map(|own| {
-                        [fingerprint([format!("{} {:?}", own.name, own.kind)]).to_le_bytes(), values(&own.values)]
-                    })),
-                ),
-                ("options", fingerprint([options])),
-                ("version of eigene", fingerprint([env!("CARGO_PKG_VERSION")])),
-            ]
-            .map(|(name, sum)| (name.to_owned(), sum)),
-        ))
     }
 }
 

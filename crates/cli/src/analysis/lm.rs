@@ -65,12 +65,41 @@ pub struct Outcome {
     pub means: Vec<Tested>,
     /// The analysis of variance.
     pub anova: Vec<AnovaRow>,
-    /// The smaller formula, the larger, and their test.
-    pub comparison: Option<([String; 2], ModelComparison)>,
-    /// The new rows and their predictions.
-    pub predictions: Option<(Frame, Vec<Option<Prediction>>)>,
+    /// The test against another model.
+    pub comparison: Option<Nested>,
+    /// The predictions of new rows.
+    pub predictions: Option<Predictions>,
     /// How the table was read, and what needs attention.
     pub account: Account,
+}
+
+/// Two models of which one contains the other.
+#[derive(Debug, Clone)]
+pub struct Nested {
+    /// The formula of the smaller.
+    pub smaller: String,
+    /// That of the larger.
+    pub larger: String,
+    /// Their test.
+    pub comparison: ModelComparison,
+}
+
+/// New rows and what the fit expects of them.
+#[derive(Debug, Clone)]
+pub struct Predictions {
+    /// The rows.
+    pub frame: Frame,
+    /// One for each, unless it cannot be made.
+    pub predictions: Vec<Option<Prediction>>,
+}
+
+/// The marginal means of one factor, or of two that interact.
+#[derive(Debug, Clone)]
+pub struct Cells {
+    /// The factors' places among the variables.
+    pub variables: Vec<usize>,
+    /// The mean of each cell. The first factor varies fastest.
+    pub means: Vec<Tested>,
 }
 
 /// What is needed to judge a fit. It costs another pass over the rows, so it is made on request.
@@ -84,8 +113,8 @@ pub struct Checks {
     pub normal_quantiles: Vec<f64>,
     /// The variance inflation of each term.
     pub inflation: Vec<Inflation>,
-    /// One factor, or two that interact, with the marginal mean of each cell; the first varies fastest.
-    pub cells: Option<(Vec<usize>, Vec<Tested>)>,
+    /// The means to show beside the data.
+    pub cells: Option<Cells>,
 }
 
 impl Settings {
@@ -173,12 +202,7 @@ impl Settings {
     }
 
     /// Both models are held to the rows that are complete for both.
-    fn compare(
-        &self,
-        fit: &Fit,
-        other: &Formula,
-        account: &mut Account,
-    ) -> Result<([String; 2], ModelComparison), Error> {
+    fn compare(&self, fit: &Fit, other: &Formula, account: &mut Account) -> Result<Nested, Error> {
         let frame = fit.design().frame();
         let mut fits = [fit.clone(), self.fit(other, frame)?];
         if fits[0].design().rows() != fits[1].design().rows() {
@@ -194,15 +218,11 @@ impl Settings {
             fits = [self.fit(&self.formula, &frame.select(&shared))?, self.fit(other, &frame.select(&shared))?];
         }
         fits.sort_by_key(Fit::rank);
-        Ok((fits.each_ref().map(|fit| fit.spec().formula().to_string()), fits[1].compare(&fits[0])?))
+        let [smaller, larger] = fits.each_ref().map(|fit| fit.spec().formula().to_string());
+        Ok(Nested { smaller, larger, comparison: fits[1].compare(&fits[0])? })
     }
 
-    fn predict(
-        &self,
-        fit: &Fit,
-        path: &Path,
-        account: &mut Account,
-    ) -> Result<(Frame, Vec<Option<Prediction>>), Error> {
+    fn predict(&self, fit: &Fit, path: &Path, account: &mut Account) -> Result<Predictions, Error> {
         let table = Table::open(path, &self.reading)?;
         let columns = fit.spec().inputs().iter().map(|name| table.column(name)).collect::<Result<Vec<_>, _>>()?;
         let factors =
@@ -217,7 +237,7 @@ impl Settings {
             "new row",
             "with a missing value, or a mean that cannot be estimated",
         );
-        Ok((frame, predictions))
+        Ok(Predictions { frame, predictions })
     }
 }
 
@@ -289,11 +309,12 @@ impl Outcome {
             .filter(|factors| factors.len() <= 2 && cells_in(factors).is_some_and(|cells| cells <= MOST_CELLS))
             .min_by_key(|factors| 2 - factors.len());
         let tested = |contrast: Contrast| Tested { estimate: fit.test(&contrast, alpha).ok(), contrast };
-        let cells = factors
-            .and_then(|factors| {
-                Some((Contrast::means_of(&factors, spec).ok()?.into_iter().map(tested).collect(), factors))
+        let cells = factors.and_then(|variables| {
+            Some(Cells {
+                means: Contrast::means_of(&variables, spec).ok()?.into_iter().map(tested).collect(),
+                variables,
             })
-            .map(|(means, factors)| (factors, means));
+        });
         let diagnostics = fit.diagnostics();
         Checks {
             fitted: fit.fitted(),

@@ -5,9 +5,8 @@ mod tables;
 
 use std::path::PathBuf;
 
-pub use cohort::Cohort;
 pub(super) use cohort::decompose;
-use eigene_io::output::significant;
+pub use cohort::{Cohort, NamedRegion};
 use eigene_io::{Features, GenotypeOptions, Genotypes, SampleNames, SavedModel, Table, TableOptions, Variants};
 use eigene_linalg::{Mat, Resources};
 use eigene_model::genes::{Normalization, ValueKind};
@@ -20,7 +19,7 @@ pub use tables::variant_table;
 pub(super) use tables::{PARTIAL_RELATIVES, RELATIVES, SCORES, score_table};
 
 use super::sheets::Sheets;
-use super::{Account, Error, Selection, SheetOptions, matrices, refuse};
+use super::{Account, Error, Kind, Selection, SheetOptions, matrices, refuse};
 
 /// Columns of a sheet that are held against the PCs.
 const MOST_COLUMNS: usize = 30;
@@ -245,8 +244,8 @@ impl Settings {
 
 /// Ties matter only among the PCs that are more than noise, where they are the exception.
 fn describe_ties(components: &Components, noise: &Noise, account: &mut Account) {
-    for pc in components.near_ties().into_iter().filter(|&pc| pc < noise.significant) {
-        let [first, second] = [pc, pc + 1].map(|pc| significant(components.eigenvalues[pc], 4));
-        account.warn(format!("PC{} and PC{} nearly tie ({first} and {second}), so their plane is well defined but the axes in it are not", pc + 1, pc + 2));
-    }
+    let ties = components.near_ties().into_iter().filter(|&pc| pc < noise.significant);
+    account.note_named(Kind::Warning, ties.map(|pc| format!("PC{} with PC{}", pc + 1, pc + 2)), |_| {
+        "these PCs nearly tie, so the plane of each pair is well defined but the axes in it are not".into()
+    });
 }

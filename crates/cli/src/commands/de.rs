@@ -7,7 +7,7 @@ use eigene_io::output::Format;
 use eigene_model::genes::{Moderation, Normalization, TestOptions, ValueKind};
 use eigene_model::{Adjustment, Alpha};
 
-use super::options::{self, FORMATS, Factors, Folder, KINDS, Places, Reading, Samples, one_of};
+use super::options::{self, FORMATS, Factors, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
 use crate::analysis::Error;
 use crate::analysis::de::Settings;
@@ -36,7 +36,7 @@ pub(super) struct Arguments {
     /// The model, as in R, with no left side
     formula: String,
     /// What the values are [default: counts or log, if they are plainly that]
-    #[arg(long, value_name = "KIND", value_parser = one_of(KINDS), help_heading = "Values")]
+    #[arg(long, value_name = "KIND", value_parser = options::kind(), help_heading = "Values")]
     values: Option<ValueKind>,
     /// Make the samples alike, once on the log scale; counts always get TMM
     #[arg(long, value_name = "METHOD", default_value = "none", value_parser = one_of(NORMALIZATIONS), help_heading = "Values")]

@@ -9,7 +9,7 @@ use eigene_model::scan::MinusNine;
 use super::options::{self, Factors, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
 use crate::analysis::Error;
-use crate::analysis::gwas::{Pcs, RelativesRule, Settings, merge};
+use crate::analysis::gwas::{Pcs, RelativesRule, Settings, Share, merge};
 use crate::report;
 
 /// Test every variant for a trait, adjusted for PCs
@@ -53,7 +53,7 @@ pub(super) struct Arguments {
     min_quality: f64,
     /// Scan only share I of N, for `eigene merge`
     #[arg(long, value_name = "I/N", value_parser = shard)]
-    shard: Option<(usize, usize)>,
+    shard: Option<Share>,
     #[command(flatten)]
     factors: Factors,
     #[command(flatten)]
@@ -68,10 +68,12 @@ pub(super) struct Arguments {
     bgzip: bool,
 }
 
-fn shard(text: &str) -> Result<(usize, usize), String> {
-    let parts = text.split_once('/').and_then(|(number, count)| Some((number.parse().ok()?, count.parse().ok()?)));
+fn shard(text: &str) -> Result<Share, String> {
+    let parts = text
+        .split_once('/')
+        .and_then(|(number, count)| Some(Share { number: number.parse().ok()?, count: count.parse().ok()? }));
     parts
-        .filter(|&(number, count)| (1..=count).contains(&number) && count <= 1_000_000)
+        .filter(|&Share { number, count }| (1..=count).contains(&number) && count <= 1_000_000)
         .ok_or_else(|| "expected I/N, with I from 1 to N".into())
 }
 

@@ -14,23 +14,20 @@ use crate::analysis::{Selection, SheetOptions};
 
 /// A parser for one of some words, each of which stands for a value of a library that knows nothing of clap.
 pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
-    choices: &'static [(&'static str, T)],
-) -> impl TypedValueParser<Value = T> {
-    let value = |word: String| {
+    choices: &[(&'static str, T)],
+) -> impl TypedValueParser<Value = T> + use<T> {
+    let (words, choices) = (PossibleValuesParser::new(choices.iter().map(|(word, _)| word)), choices.to_vec());
+    words.map(move |word: String| {
         choices.iter().find(|(known, _)| known.eq_ignore_ascii_case(&word)).map_or(choices[0].1, |(_, value)| *value)
-    };
-    PossibleValuesParser::new(choices.iter().map(|(word, _)| word)).map(value)
+    })
 }
 
 pub(super) const FORMATS: &[(&str, Format)] =
     &[("tsv", Format::Tsv), ("parquet", Format::Parquet), ("xlsx", Format::Xlsx)];
-pub(super) const KINDS: &[(&str, ValueKind)] = &[
-    ("counts", ValueKind::Counts),
-    ("intensities", ValueKind::Intensities),
-    ("log", ValueKind::Log),
-    ("proportions", ValueKind::Proportions),
-    ("plain", ValueKind::Plain),
-];
+
+pub(super) fn kind() -> impl TypedValueParser<Value = ValueKind> {
+    one_of(&ValueKind::ALL.map(|kind| (kind.name(), kind)))
+}
 
 pub(super) fn finite(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|value: &f64| value.is_finite()).ok_or_else(|| "expected a number".into())

@@ -10,7 +10,7 @@ use eigene_pca::matrix::Scale;
 use eigene_pca::prune::Pruning;
 
 use super::explain;
-use super::options::{self, FORMATS, Folder, KINDS, Places, Reading, Samples, one_of};
+use super::options::{self, FORMATS, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
 use crate::analysis::pca::{Settings, variant_table};
 use crate::analysis::{Error, refuse};
@@ -40,7 +40,7 @@ pub(super) struct Arguments {
     #[arg(long, help_heading = "Decomposition")]
     explain: bool,
     /// What the values are [default: counts if they plainly are, else plain]
-    #[arg(long, value_name = "KIND", value_parser = one_of(KINDS), help_heading = "A matrix")]
+    #[arg(long, value_name = "KIND", value_parser = options::kind(), help_heading = "A matrix")]
     values: Option<ValueKind>,
     /// What is done to each row [default: standard]
     #[arg(long, value_name = "HOW", value_parser = one_of(&[("standard", Scale::Standard), ("center", Scale::Center), ("none", Scale::None)]), help_heading = "A matrix")]

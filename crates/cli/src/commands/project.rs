@@ -65,6 +65,6 @@ impl Arguments {
         )?;
         let outcome = settings.run(context.resources())?;
         outcome.save(&run.out)?;
-        run.conclude(&report::pca::projection_report(&outcome, settings.correction), &outcome.account, self.output.png)
+        run.conclude(&report::project::report(&outcome, settings.correction), &outcome.account, self.output.png)
     }
 }

@@ -74,10 +74,6 @@ impl Arguments {
         let planted = Planted { std_dev: self.sd, effects: [first, second], seed: self.seed, ..usual };
         let run = context.start(&self.output.out, [])?;
         let simulation = simulate::run(&planted, &run.out, context.resources())?;
-        run.conclude(
-            &report::pca::simulation_report(&planted, &simulation.values),
-            &Account::default(),
-            self.output.png,
-        )
+        run.conclude(&report::simulate::report(&planted, &simulation.values), &Account::default(), self.output.png)
     }
 }

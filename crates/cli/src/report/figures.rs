@@ -1,7 +1,7 @@
 //! Figures that several reports have.
 
 use eigene_io::output::significant;
-use eigene_linalg::MatRef;
+use eigene_linalg::{MatRef, RowMatrix};
 use eigene_model::{Column, Estimate, quantile};
 
 use crate::analysis::gwas::Genome;
@@ -10,6 +10,8 @@ use crate::plot::{Axis, Chart, Color, Layer, Marker, Point, Ramp};
 
 /// Estimates that one figure shows.
 const MOST_ESTIMATES: usize = 40;
+/// The PCs that get a plot of their scores.
+const PLOTTED: usize = 6;
 
 /// A marker for each group of some samples, with its name.
 pub(super) struct Groups {
@@ -78,6 +80,11 @@ impl Groups {
             chart.with_all(self.keys.iter().zip(points).map(|((marker, _), points)| Layer::Points(*marker, points)));
         if self.title.is_empty() { chart } else { chart.keyed(&self.title, self.keys.clone()) }
     }
+}
+
+/// The pairs of PCs that get a plot, counting from 0.
+pub(super) fn pc_pairs(pcs: usize) -> impl Iterator<Item = [usize; 2]> {
+    (0..pcs.min(PLOTTED)).step_by(2).map(move |pc| if pc > 0 && pc + 1 == pcs { [pc - 1, pc] } else { [pc, pc + 1] })
 }
 
 /// Empty axes for two PCs, counting from 0.
@@ -173,6 +180,12 @@ pub(super) fn heat_map<'a>(rows: &[&[f64]], x: Axis, y: Axis, key: &str) -> Char
         binned.iter().flatten().map(|value| value.abs()).filter(|size| size.is_finite()).collect();
     let reach = quantile(&mut sizes, 0.98).max(f64::MIN_POSITIVE);
     Chart::new(x, y).sized(400.0, 400.0).with(Layer::Cells(binned, [-reach, reach])).keyed(key, [])
+}
+
+/// A heat map of `values`, which stand for a matrix of this many rows.
+pub(super) fn matrix_map<'a>(values: &RowMatrix, rows: usize) -> Chart<'a> {
+    let (x, y) = (Axis::stretches("Samples", Vec::new()), Axis::numbers("Row").over([rows as f64 + 0.5, 0.5]));
+    heat_map(&values.rows().collect::<Vec<_>>(), x, y, "")
 }
 
 /// An axis along the genome, and a colour for each place that changes from one chromosome to the next.

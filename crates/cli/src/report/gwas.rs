@@ -57,7 +57,7 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
             "{}: of {} tested in {}, {loci}{lambda}.",
             own.name,
             count(own.summary.tested, "variant"),
-            count(own.samples.0, "sample")
+            count(own.samples, "sample")
         )
     };
     let shard = (scan.count > 1)
@@ -70,7 +70,7 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
 }
 
 fn methods(outcome: &Outcome) -> Vec<String> {
-    let has = |binary: bool| outcome.scan.traits.iter().any(|own| own.samples.1.is_some() == binary);
+    let has = |binary: bool| outcome.scan.traits.iter().any(|own| own.cases.is_some() == binary);
     let mut methods: Vec<String> = outcome
         .account
         .texts(Kind::Choice)

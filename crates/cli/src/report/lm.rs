@@ -5,7 +5,7 @@ use eigene_model::names::count;
 use eigene_model::{Alpha, AnovaType, Contrast, Errors, Fit, MatrixForm, PairAdjustment, order};
 
 use super::{Report, figures, sentence};
-use crate::analysis::lm::{Checks, Outcome, Settings};
+use crate::analysis::lm::{Cells, Checks, Outcome, Settings};
 use crate::analysis::{Tested, percent};
 use crate::display;
 use crate::plot::{Axis, Chart, Color, Layer, Marker};
@@ -188,7 +188,7 @@ pub fn report<'a>(
 fn draw_data(report: &mut Report, fit: &Fit, checks: &Checks, response: &str, level: &str) {
     let (design, spec) = (fit.design(), fit.spec());
     let observed = design.response().unwrap_or_default();
-    let Some((variables, means)) = &checks.cells else {
+    let Some(Cells { variables, means }) = &checks.cells else {
         let single = spec
             .inputs()
             .first()

@@ -1,34 +1,27 @@
-//! The reports of a PCA, a projection and a simulation.
+//! The report of a PCA.
 
 use eigene_io::output::significant;
 use eigene_io::{Features, Variants};
 use eigene_linalg::RowMatrix;
 use eigene_model::names::count;
 use eigene_model::order;
-use eigene_pca::Correction;
 use eigene_pca::cohort::Role;
 use eigene_pca::kinship::Measure;
 use eigene_pca::matrix::Scale;
-use eigene_pca::simulate::Planted;
 
 use super::Report;
 use super::figures::{self, Groups};
 use crate::analysis::gwas::Genome;
-use crate::analysis::pca::{Cohort, Input, Outcome};
-use crate::analysis::{percent, project};
+use crate::analysis::pca::{Cohort, Input, NamedRegion, Outcome};
+use crate::analysis::percent;
 use crate::plot::{Axis, Chart, Color, Layer, Marker, Point, thin};
 
-/// The PCs that get a plot of their scores, in pairs, and of their loadings.
-const PLOTTED: usize = 6;
+/// The PCs that get a plot of their loadings.
 const LOADED: usize = 4;
 /// The size of a plot of loadings, in pixels.
 const STRIP: [f64; 2] = [900.0, 170.0];
 /// A column is said to go with a PC when it explains this share of it, at a p-value this small.
 const GOES_WITH: (f64, f64) = (0.3, 1e-3);
-
-fn pairs(pcs: usize) -> impl Iterator<Item = [usize; 2]> {
-    (0..pcs.min(PLOTTED)).step_by(2).map(move |pc| if pc > 0 && pc + 1 == pcs { [pc - 1, pc] } else { [pc, pc + 1] })
-}
 
 /// What was decomposed, what the PCs explain, and what they go with.
 pub fn findings(outcome: &Outcome) -> Vec<String> {
@@ -147,7 +140,7 @@ pub fn report(outcome: &Outcome, colored: bool) -> Report<'_> {
         outcome.columns.first().filter(|_| colored).map(|column| (column.name.as_str(), &column.values)),
         samples.len(),
     );
-    for pcs in pairs(components.count()) {
+    for pcs in figures::pc_pairs(components.count()) {
         let point =
             |i: usize| Point { at: figures::pc_point(outcome.scores.as_ref(), i, pcs), name: Some(&samples[i]) };
         let chart = groups.draw(figures::pc_axes(pcs, &outcome.saved.variance_explained), point);
@@ -196,7 +189,7 @@ pub fn report(outcome: &Outcome, colored: bool) -> Report<'_> {
     report.figure(
         "matrix",
         format!("The scaled matrix, in the order of the input.{part}"),
-        matrix_map(&preview.standardized, components.loadings.nrows()),
+        figures::matrix_map(&preview.standardized, components.loadings.nrows()),
     );
     let by_first_pc = order(&preview.samples.iter().map(|&sample| outcome.scores[(sample, 0)]).collect::<Vec<_>>());
     let related = RowMatrix::from_fn(by_first_pc.len(), by_first_pc.len(), |i, j| {
@@ -213,7 +206,7 @@ pub fn report(outcome: &Outcome, colored: bool) -> Report<'_> {
         let (loadings, title) = (components.loadings.col_as_slice(pc), format!("Loading on PC{}", pc + 1));
         let (caption, chart) = match (&outcome.input, &outcome.saved.features) {
             (Input::Genotypes(cohort), Features::Variants(variants)) => {
-                let marked = if cohort.regions.iter().any(|region| region.2) {
+                let marked = if cohort.regions.iter().any(|region| region.removed) {
                     " Regions that were removed are marked in red."
                 } else {
                     ""
@@ -248,19 +241,15 @@ pub fn report(outcome: &Outcome, colored: bool) -> Report<'_> {
     report
 }
 
-fn matrix_map<'a>(values: &RowMatrix, rows: usize) -> Chart<'a> {
-    let (x, y) = (Axis::stretches("Samples", Vec::new()), Axis::numbers("Row").over([rows as f64 + 0.5, 0.5]));
-    figures::heat_map(&values.rows().collect::<Vec<_>>(), x, y, "")
-}
-
 fn genome_loadings<'a>(cohort: &Cohort, variants: &Variants, loadings: &[f64], title: String) -> Chart<'a> {
     let genome = Genome::new(variants, 0..variants.len());
     let ((axis, shade), reach) =
         (figures::genome_axis(&genome), loadings.iter().fold(0.0f64, |reach, loading| reach.max(loading.abs())));
-    let removed =
-        cohort.regions.iter().filter(|region| region.2).filter_map(|(name, region, _)| {
+    let removed = cohort.regions.iter().filter(|region| region.removed).filter_map(
+        |NamedRegion { chromosome: name, region, .. }| {
             genome.place(name, region.start.position).zip(genome.place(name, region.end))
-        });
+        },
+    );
     let bands = removed
         .map(|(start, end)| [start - 0.001, end + 0.001].map(|place| place.clamp(0.0, 1.0)))
         .map(|[left, right]| vec![[left, -reach], [left, reach], [right, reach], [right, -reach]]);
@@ -278,80 +267,4 @@ fn genome_loadings<'a>(cohort: &Cohort, variants: &Variants, loadings: &[f64], t
 pub fn selection_report<'a>(kept: usize) -> Report<'a> {
     let methods = vec!["Autosomal variants were filtered and pruned as listed above, and no PCs were computed.".into()];
     Report::new("Variants for a PCA".into(), vec![format!("{} remain.", count(kept, "variant"))], methods)
-}
-
-pub fn projection_report(outcome: &project::Outcome, correction: Correction) -> Report<'_> {
-    let (samples, scores) = (&outcome.samples, outcome.projection.scores.as_ref());
-    let coverage = outcome.projection.coverage.iter().sum::<f64>() / samples.len() as f64;
-    let finding = format!(
-        "Placed {} on {}, with values for {} of the model's features on average.",
-        count(samples.len(), "sample"),
-        count(scores.ncols(), "PC"),
-        percent(coverage)
-    );
-    let corrected = if correction == Correction::Full {
-        " Scores were corrected for absent values, and for the shrinkage of samples that were not in the fit (Lee et al. 2010)."
-    } else {
-        ""
-    };
-    let mut report = Report::new(
-        "Projection on saved PCs".into(),
-        vec![finding],
-        vec![format!(
-            "New samples were scaled as the fitted ones were, and multiplied by the saved loadings.{corrected}"
-        )],
-    );
-    let groups = Groups::new(outcome.color.as_ref().map(|(name, column)| (name.as_str(), column)), samples.len());
-    for pcs in pairs(scores.ncols()) {
-        let mut chart = figures::pc_axes(pcs, &outcome.variance_explained);
-        if let Some(reference) = &outcome.reference {
-            let marker = Marker::among(Color(0xc8c8c8), reference.samples.len());
-            let points = (0..reference.samples.len()).map(|i| figures::pc_point(reference.values.as_ref(), i, pcs));
-            let new = groups.title.is_empty().then(|| (groups.keys[0].0, "new".into()));
-            chart = chart
-                .with(Layer::dots(marker, points))
-                .keyed("", [(marker, "reference".into())].into_iter().chain(new));
-        }
-        let chart = groups.draw(chart, |i| Point { at: figures::pc_point(scores, i, pcs), name: Some(&samples[i]) });
-        report.figure(
-            &format!("scores.PC{}_PC{}", pcs[0] + 1, pcs[1] + 1),
-            format!("The new samples on PC{} and PC{}.", pcs[0] + 1, pcs[1] + 1),
-            chart,
-        );
-    }
-    report.table("Scores", &outcome.score_table());
-    report
-}
-
-pub fn simulation_report<'a>(planted: &Planted, values: &RowMatrix) -> Report<'a> {
-    let noise = |mean: f64| format!("N({mean}, {}²)", planted.std_dev);
-    let [first, second] = planted
-        .effects
-        .each_ref()
-        .map(|effect| format!("{} added in rows {} to {}", noise(effect.mean), effect.rows.start(), effect.rows.end()));
-    let findings = vec![
-        format!(
-            "The matrix has {} and {} of {}.",
-            count(planted.features, "feature"),
-            count(planted.samples, "sample"),
-            noise(0.0)
-        ),
-        format!(
-            "Groups B and C, {} samples, have {first}. Group C, {} of those, also has {second}.",
-            planted.effects[0].samples, planted.effects[1].samples
-        ),
-    ];
-    let mut report = Report::new(
-        "Simulated matrix".into(),
-        findings,
-        vec![format!("Values were drawn with the seed {}.", planted.seed)],
-    );
-    let step = values.ncols().div_ceil(200);
-    let shown = RowMatrix::from_fn(values.nrows(), values.ncols().div_ceil(step), |i, j| values.row(i)[j * step]);
-    report.figure(
-        "matrix",
-        "The matrix. Its structure is hard to see here, and plain in its PCs.",
-        matrix_map(&shown, values.nrows()),
-    );
-    report
 }

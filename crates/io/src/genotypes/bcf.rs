@@ -5,8 +5,8 @@ use std::io::{BufRead, Read};
 use noodles_vcf::header::StringMaps;
 
 use super::bytes::Bytes;
-use super::variants::Site;
-use super::vcf::{NO_ALLELE, Parsed, polyploid};
+use super::parsed::{NO_ALLELE, Parsed, polyploid};
+use super::site::Site;
 
 /// The type code of floats. A missing one and the end of a short vector are both NaN.
 const FLOAT: u8 = 5;

@@ -6,7 +6,8 @@ use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
 use eigene_linalg::simd::vectorized;
 use eigene_model::names::{count, thousands};
 
-use super::variants::{Variants, for_each_site};
+use super::site::for_each_site;
+use super::variants::Variants;
 use super::{Genotypes, Samples};
 use crate::error::Error;
 use crate::shared_file::SharedFile;

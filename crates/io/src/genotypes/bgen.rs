@@ -9,8 +9,9 @@ use eigene_linalg::simd::vectorized;
 use eigene_model::names::count;
 
 use super::bytes::{Bytes, packed_value};
-use super::vcf::polyploid;
-use super::{GenotypeOptions, Genotypes, Samples, Variant, Variants, hard_call, pack};
+use super::codes::{hard_call, pack};
+use super::parsed::polyploid;
+use super::{GenotypeOptions, Genotypes, Samples, Variant, Variants};
 use crate::error::Error;
 use crate::shared_file::SharedFile;
 
@@ -25,9 +26,17 @@ struct Bgen {
     file: SharedFile,
     samples: usize,
     compression: Compression,
-    /// For each variant: its site's probabilities, its allele's number from 0, and the site's alleles.
-    entries: Vec<(Range<u64>, u16, u16)>,
+    entries: Vec<Entry>,
     use_dosages: bool,
+}
+
+/// Where a variant is in the file.
+struct Entry {
+    /// The probabilities of its site.
+    bytes: Range<u64>,
+    /// Its allele's number from 0, and how many the site has.
+    number: u16,
+    alleles: u16,
 }
 
 pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, Error> {
@@ -108,12 +117,7 @@ impl Header {
 }
 
 /// Adds the variants of the site that starts `bytes`, which lie at `position`, and says where it ends.
-fn read_site(
-    bytes: &[u8],
-    position: u64,
-    variants: &mut Variants,
-    entries: &mut Vec<(Range<u64>, u16, u16)>,
-) -> Option<u64> {
+fn read_site(bytes: &[u8], position: u64, variants: &mut Variants, entries: &mut Vec<Entry>) -> Option<u64> {
     let mut rest = Bytes(bytes);
     let [id, rsid, chromosome] = [rest.counted(2)?, rest.counted(2)?, rest.counted(2)?].map(String::from_utf8_lossy);
     let (place, alleles) = (rest.integer(4)? as u64, rest.integer(2).filter(|alleles| (2..=1000).contains(alleles))?);
@@ -133,7 +137,7 @@ fn read_site(
             multiallelic: alleles > 2,
             quality: None,
         });
-        entries.push((start..start + length, number as u16, alleles as u16));
+        entries.push(Entry { bytes: start..start + length, number: number as u16, alleles: alleles as u16 });
     }
     Some(start + length)
 }
@@ -145,10 +149,12 @@ impl Bgen {
         variants: &[usize],
         f: impl FnOnce(&mut dyn FnMut(usize, &mut [f32]) -> Result<(), Error>) -> T,
     ) -> T {
-        let (mut records, mut plain) =
-            (self.file.records(variants.iter().map(|&variant| self.entries[variant].0.clone()).collect()), Vec::new());
+        let (mut records, mut plain) = (
+            self.file.records(variants.iter().map(|&variant| self.entries[variant].bytes.clone()).collect()),
+            Vec::new(),
+        );
         f(&mut |place, out| {
-            let (_, number, alleles) = self.entries[variants[place]];
+            let Entry { number, alleles, .. } = self.entries[variants[place]];
             let (record, alleles) = (records.get(place)?, usize::from(alleles));
             // What a site can hold at most, whatever its length field says.
             let most = (10 + self.samples * (1 + 2 * alleles * (alleles + 1))) as u64;

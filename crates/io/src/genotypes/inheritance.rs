@@ -1,7 +1,8 @@
 //! Which chromosomes are autosomes.
 
 use eigene_linalg::Resources;
-use eigene_linalg::genotype::{Subset, map_blocks};
+use eigene_linalg::genotype::Subset;
+use eigene_pca::genotypes::count_calls;
 
 use super::{Genotypes, bare_chromosome};
 use crate::error::Error;
@@ -76,10 +77,7 @@ impl Genotypes {
             .filter(|&sample| !males_only || self.samples.is_male[sample] == Some(true))
             .collect();
         let subset = Subset::new(self.source(), &variants).with_samples(&samples);
-        let counts = map_blocks(&subset, Resources::default(), |_, block| {
-            block.rows().map(|row| row.counts()).collect::<Vec<_>>()
-        })?
-        .concat();
+        let counts = count_calls(&subset, Resources::default())?;
         let (observed, expected) = counts.iter().fold((0.0, 0.0), |(observed, expected), counts| {
             (observed + f64::from(counts.het), expected + counts.expected_hets())
         });

@@ -10,7 +10,8 @@ use eigene_model::names::count;
 use record::{Decoder, Kind};
 
 use super::bytes::{Bytes, packed_value};
-use super::variants::{Variants, for_each_site};
+use super::site::for_each_site;
+use super::variants::Variants;
 use super::{GenotypeOptions, Genotypes, Samples, with_ending};
 use crate::error::Error;
 use crate::shared_file::SharedFile;

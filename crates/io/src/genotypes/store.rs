@@ -147,7 +147,7 @@ impl GenotypeSource for Store {
                 None => self
                     .calls
                     .with_reader(&[variant], |copy| copy(0, &mut packed))
-                    .map(|()| super::unpack(&packed, out))?,
+                    .map(|()| super::codes::unpack(&packed, out))?,
             }
         }
         Ok(())

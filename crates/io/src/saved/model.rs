@@ -12,8 +12,6 @@ use crate::error::Error;
 use crate::genotypes::Variants;
 
 const CONTAINER: Container = Container { magic: b"EIGENEPC", version: 1, what: "PCA model" };
-const KINDS: [ValueKind; 5] =
-    [ValueKind::Counts, ValueKind::Intensities, ValueKind::Log, ValueKind::Proportions, ValueKind::Plain];
 
 /// All that is needed to place new samples. It names no sample.
 #[derive(Debug, Clone, PartialEq)]
@@ -98,7 +96,7 @@ impl SavedModel {
             FeaturesV1::Variants(variants) => (variants.len(), Features::Variants(VariantV1::table(&variants))),
             FeaturesV1::Rows { ids, kind, reference } => {
                 let fits = |_: &ValueKind| reference.as_ref().is_none_or(|(counts, _)| counts.len() == ids.len());
-                let kind = KINDS
+                let kind = ValueKind::ALL
                     .into_iter()
                     .find(|known| known.name() == kind)
                     .filter(fits)

@@ -21,12 +21,23 @@ pub struct Shard {
     pub count: usize,
     /// What must be the same in all of them, each with a name for messages.
     pub fingerprints: Vec<(String, u32)>,
-    /// Each chromosome of the whole scan, with its first and last position.
-    pub genome: Vec<(String, [u64; 2])>,
+    /// Each chromosome of the whole scan.
+    pub genome: Vec<Extent>,
     /// The variants that the summaries' hits number.
     pub variants: Variants,
     /// Each trait.
     pub traits: Vec<ShardTrait>,
+}
+
+/// How far a chromosome's variants reach. One that ends before it starts has none.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Extent {
+    /// The chromosome.
+    pub name: String,
+    /// The position of its first variant.
+    pub first: u64,
+    /// That of its last.
+    pub last: u64,
 }
 
 /// One trait of a shard.
@@ -38,8 +49,10 @@ pub struct ShardTrait {
     pub file: String,
     /// The table's CRC-32.
     pub checksum: u32,
-    /// How many samples it has, and for a binary trait how many are cases.
-    pub samples: (usize, Option<usize>),
+    /// How many samples it has.
+    pub samples: usize,
+    /// How many of them are cases, if it is binary.
+    pub cases: Option<usize>,
     /// Its summary.
     pub summary: Summary,
 }
@@ -59,7 +72,8 @@ struct TraitV1 {
     name: String,
     file: String,
     checksum: u32,
-    samples: (usize, Option<usize>),
+    samples: usize,
+    cases: Option<usize>,
     /// Tested, untested, and tested by Firth's method.
     counts: [usize; 3],
     hits: Vec<HitV1>,
@@ -89,11 +103,12 @@ impl Shard {
             samples: a.samples,
             firth: Note::FIRTH.iter().position(|&note| Some(note) == a.note),
         };
-        let own = |ShardTrait { name, file, checksum, samples, summary }: ShardTrait| TraitV1 {
+        let own = |ShardTrait { name, file, checksum, samples, cases, summary }: ShardTrait| TraitV1 {
             name,
             file,
             checksum,
             samples,
+            cases,
             counts: [summary.tested, summary.untested, summary.firth],
             hits: summary.hits.iter().map(hit).collect(),
             histogram: summary.histogram,
@@ -106,7 +121,7 @@ impl Shard {
                 number,
                 count,
                 fingerprints: self.fingerprints.clone(),
-                genome: self.genome.clone(),
+                genome: self.genome.iter().map(|own| (own.name.clone(), [own.first, own.last])).collect(),
                 variants,
                 traits: self.traits.iter().cloned().map(own).collect(),
             },
@@ -138,6 +153,7 @@ impl Shard {
                        file,
                        checksum,
                        samples,
+                       cases,
                        counts: [tested, untested, firth],
                        hits,
                        histogram,
@@ -148,6 +164,7 @@ impl Shard {
                 file,
                 checksum,
                 samples,
+                cases,
                 summary: Summary {
                     tested,
                     untested,
@@ -162,7 +179,7 @@ impl Shard {
             number: number as usize,
             count: count as usize,
             fingerprints,
-            genome,
+            genome: genome.into_iter().map(|(name, [first, last])| Extent { name, first, last }).collect(),
             variants: VariantV1::table(&variants),
             traits: traits.into_iter().map(own).collect(),
         })

@@ -6,6 +6,7 @@
 use crate::cursor::Cursor;
 use crate::design::{DesignSpec, Setting};
 use crate::error::Error;
+use crate::formula::is_name_part;
 use crate::frame::find_level;
 use crate::names;
 
@@ -56,10 +57,6 @@ enum Subject {
 struct Parser<'a> {
     cursor: Cursor<'a>,
     spec: &'a DesignSpec,
-}
-
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '.' || c == '_'
 }
 
 pub(super) fn contrast<'a>(text: &'a str, spec: &'a DesignSpec) -> Result<Parsed<'a>, Error> {
@@ -184,7 +181,7 @@ impl<'a> Parser<'a> {
     fn ahead(&self, name: &str, same: impl Fn(&str, &str) -> bool) -> Option<usize> {
         let rest = self.cursor.rest();
         let starts = |text: &str| text.get(..name.len()).is_some_and(|start| same(start, name));
-        let bare = (starts(rest) && !rest[name.len()..].starts_with(is_word)).then_some(name.len());
+        let bare = (starts(rest) && !rest[name.len()..].starts_with(is_name_part)).then_some(name.len());
         bare.or_else(|| {
             rest.strip_prefix('`')
                 .filter(|inside| starts(inside) && inside[name.len()..].starts_with('`'))
@@ -308,7 +305,7 @@ impl<'a> Parser<'a> {
     fn unknown_subject(&mut self) -> Error {
         let (start, known) =
             (self.cursor.position, self.subjects().map(|(name, _)| name).collect::<std::collections::BTreeSet<_>>());
-        match self.cursor.take_while(is_word) {
+        match self.cursor.take_while(is_name_part) {
             "" => self.cursor.error("expected the name of a factor"),
             name => self.cursor.error_since(
                 start,
@@ -318,11 +315,11 @@ impl<'a> Parser<'a> {
     }
 
     fn unknown_operand(&mut self) -> Error {
-        if self.cursor.rest().trim_start_matches(is_word).starts_with('[') {
+        if self.cursor.rest().trim_start_matches(is_name_part).starts_with('[') {
             return self.unknown_subject();
         }
         let start = self.cursor.position;
-        let name = self.cursor.take_while(|c| is_word(c) || c == ':' || c == '`');
+        let name = self.cursor.take_while(|c| is_name_part(c) || c == ':' || c == '`');
         if name.is_empty() {
             return self.cursor.error("expected a coefficient, a level in brackets or a number");
         }

@@ -96,7 +96,7 @@ impl Expression {
     }
 }
 
-pub(super) fn is_name_part(c: char) -> bool {
+pub(crate) fn is_name_part(c: char) -> bool {
     c.is_alphanumeric() || c == '.' || c == '_'
 }
 

@@ -66,6 +66,9 @@ impl Survey {
 }
 
 impl ValueKind {
+    /// Every kind.
+    pub const ALL: [Self; 5] = [Self::Counts, Self::Intensities, Self::Log, Self::Proportions, Self::Plain];
+
     /// Counts or logs, if the values can be nothing else in practice.
     ///
     /// Counts are whole, not negative, and run from a handful into the hundreds. Logs have fractions,

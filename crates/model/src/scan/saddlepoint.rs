@@ -7,7 +7,7 @@
 
 use super::association::Moments;
 use super::newton::Newton;
-use crate::distribution::normal_ln_upper;
+use crate::distribution::{ln_add, normal_ln_upper};
 use crate::p_value::PValue;
 
 /// The formula is 0/0 at the mean. Within this many standard deviations of it, a tail is taken as ½.
@@ -76,6 +76,6 @@ impl CaseAlleles {
         // A tail that no fit reaches lies beyond what the data could give.
         let far = ln_tail(-side * self.step * (steps_across - 0.5), -side).unwrap_or(f64::NEG_INFINITY);
         newton.tilt.fill(0.0);
-        near.map(|near| PValue::from_ln(near.max(far) + (-(near - far).abs()).exp().ln_1p()))
+        near.map(|near| PValue::from_ln(ln_add(near, far)))
     }
 }

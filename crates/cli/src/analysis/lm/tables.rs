@@ -4,7 +4,7 @@ use eigene_io::OutputDir;
 use eigene_io::output::{Cell, Format, ResultTable};
 use eigene_model::{Column, FTest, PValue, Prediction};
 
-use super::{Checks, Outcome};
+use super::{Checks, Nested, Outcome, Predictions};
 use crate::analysis::{Error, Tested, estimate_table};
 
 fn tested_table(tested: &[Tested]) -> Option<ResultTable<'_>> {
@@ -73,7 +73,7 @@ impl Outcome {
 
     /// The comparison of two models, in one row.
     pub fn comparison_table(&self) -> Option<ResultTable<'_>> {
-        let ([smaller, larger], comparison) = self.comparison.as_ref()?;
+        let Nested { smaller, larger, comparison } = self.comparison.as_ref()?;
         Some(with_f_test(
             ResultTable::new(1)
                 .with("smaller", move |_| smaller)
@@ -85,7 +85,7 @@ impl Outcome {
 
     /// The new rows with their predictions.
     pub fn prediction_table(&self) -> Option<ResultTable<'_>> {
-        let (frame, predictions) = self.predictions.as_ref()?;
+        let Predictions { frame, predictions } = self.predictions.as_ref()?;
         let table = frame.columns().fold(ResultTable::new(predictions.len()), |table, (name, column)| {
             table.with(name, move |row| match column {
                 Column::Numbers(values) => Cell::Number(values[row]),

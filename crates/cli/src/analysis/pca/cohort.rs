@@ -30,8 +30,19 @@ pub struct Cohort {
     pub relatives: Option<Relatives>,
     /// The kinship threshold that was applied.
     pub max_kinship: Option<f64>,
-    /// The regions that dominated a PC, each with its chromosome's name and whether it was removed.
-    pub regions: Vec<(String, Region, bool)>,
+    /// The regions that dominated a PC.
+    pub regions: Vec<NamedRegion>,
+}
+
+/// A region that dominated a PC, and what became of it.
+#[derive(Debug, Clone)]
+pub struct NamedRegion {
+    /// The name of its chromosome.
+    pub chromosome: String,
+    /// The region.
+    pub region: Region,
+    /// Whether it was left out of the PCA.
+    pub removed: bool,
 }
 
 /// Leaves out what no PCA should use, and gives the loci of the rest.
@@ -116,7 +127,9 @@ pub(in crate::analysis) fn decompose(
     let chromosome = |region: &Region| genotypes.variants.chromosomes()[region.start.chromosome as usize].clone();
     let regions = [(&pca.removed_regions, true), (&pca.remaining_regions, false)].into_iter();
     let regions: Vec<_> = regions
-        .flat_map(|(regions, removed)| regions.iter().map(move |region| (chromosome(region), *region, removed)))
+        .flat_map(|(regions, removed)| {
+            regions.iter().map(move |region| NamedRegion { chromosome: chromosome(region), region: *region, removed })
+        })
         .collect();
     describe(&pca, steps, &names, &regions, &mut account);
 
@@ -157,13 +170,7 @@ pub(in crate::analysis) fn decompose(
     })
 }
 
-fn describe(
-    pca: &CohortPca,
-    steps: &Options,
-    names: &[String],
-    regions: &[(String, Region, bool)],
-    account: &mut Account,
-) {
+fn describe(pca: &CohortPca, steps: &Options, names: &[String], regions: &[NamedRegion], account: &mut Account) {
     describe_removed(pca.removed, steps, account);
     let with_role =
         |role: Role| names.iter().zip(&pca.roles).filter(move |(_, own)| **own == role).map(|(name, _)| name);
@@ -186,7 +193,7 @@ fn describe(
         });
     }
     let spans = |removed: bool| {
-        let span = |(chromosome, region, _): &(String, Region, bool)| {
+        let span = |NamedRegion { chromosome, region, .. }: &NamedRegion| {
             format!(
                 "{chromosome}:{}-{} ({} of PC{})",
                 thousands(region.start.position as usize),
@@ -195,7 +202,7 @@ fn describe(
                 region.pc + 1
             )
         };
-        regions.iter().filter(|region| region.2 == removed).map(span).collect::<Vec<_>>()
+        regions.iter().filter(|region| region.removed == removed).map(span).collect::<Vec<_>>()
     };
     account.set_aside(
         pca.removed.in_regions,

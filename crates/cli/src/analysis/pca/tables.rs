@@ -129,12 +129,12 @@ impl Outcome {
         }
         let regions = &cohort.regions;
         let table = ResultTable::new(regions.len())
-            .with("chromosome", |i| &regions[i].0)
-            .with("start", |i| regions[i].1.start.position)
-            .with("end", |i| regions[i].1.end)
-            .with("pc", |i| regions[i].1.pc + 1)
-            .with("share", |i| regions[i].1.share)
-            .with("action", |i| if regions[i].2 { "removed" } else { "kept" });
+            .with("chromosome", |i| &regions[i].chromosome)
+            .with("start", |i| regions[i].region.start.position)
+            .with("end", |i| regions[i].region.end)
+            .with("pc", |i| regions[i].region.pc + 1)
+            .with("share", |i| regions[i].region.share)
+            .with("action", |i| if regions[i].removed { "removed" } else { "kept" });
         tables.extend((cohort.steps.region_rounds > 0).then_some(("regions", table)));
         tables
     }

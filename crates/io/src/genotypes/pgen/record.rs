@@ -1,7 +1,7 @@
 //! One variant record of a PGEN file. Every function gives `None` for a damaged one.
 
 use crate::genotypes::bytes::{Bytes, packed_value};
-use crate::genotypes::unpack;
+use crate::genotypes::codes::unpack;
 
 /// A record's type: how its calls are compressed, and which other tracks follow.
 #[derive(Debug, Clone, Copy)]
