@@ -23,6 +23,8 @@ const HEADER: &str = "| Job | eigene, s | Peak, GB | Serial | Peer | Peer, s | R
                       |---|--:|--:|--:|---|--:|--:|---|--:|";
 /// A job gets no further round once it has taken this long.
 const PATIENCE: Duration = Duration::from_secs(45);
+/// Short runs are the noisiest, so a job goes on for at least this long.
+const BRIEF: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,7 +33,7 @@ pub struct Arguments {
     /// Inputs a fiftieth of the size, one round and no micro-benchmarks: about a minute
     #[arg(long)]
     quick: bool,
-    /// Rounds of each job; a slow one gets fewer
+    /// Rounds of each job; a slow one gets fewer, and a quick one more
     #[arg(long, default_value = "3")]
     rounds: usize,
     /// Threads for each program
@@ -197,9 +199,10 @@ impl Arguments {
         if !self.quick && !job.theirs.is_empty() {
             measure(Program::Eigene, &command)?;
         }
-        let (start, rounds) = (Instant::now(), if self.quick { 1 } else { self.rounds });
-        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-        while ours.is_empty() || ours.len() < rounds && start.elapsed() < PATIENCE {
+        let (start, mut ours, mut theirs) = (Instant::now(), Vec::new(), Vec::new());
+        while ours.is_empty()
+            || !self.quick && start.elapsed() < if ours.len() < self.rounds { PATIENCE } else { BRIEF }
+        {
             // Removing the last results is no part of the job.
             _ = fs::remove_dir_all(work.join("ours"));
             ours.push(measure(Program::Eigene, &command)?);

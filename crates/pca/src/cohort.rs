@@ -12,12 +12,13 @@ mod relatives;
 use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset};
 use eigene_linalg::{Mat, Resources};
 pub use filter::Filter;
+pub use relatives::Kinship;
 
 use crate::Locus;
 use crate::components::Components;
 use crate::error::Error;
 use crate::genotypes::{Standardized, count_calls};
-use crate::kinship::{self, Relatives};
+use crate::kinship::SECOND_DEGREE;
 use crate::matrix::Identities;
 use crate::model::{Correction, Match, Model};
 use crate::noise::Noise;
@@ -60,7 +61,7 @@ impl Default for Options {
             max_variant_missing: Some(0.1),
             max_sample_missing: Some(0.1),
             pruning: Some(Pruning::default()),
-            max_kinship: Some(kinship::SECOND_DEGREE),
+            max_kinship: Some(SECOND_DEGREE),
             region_rounds: 5,
             ..Self::as_is()
         }
@@ -131,10 +132,8 @@ pub struct CohortPca {
     pub missing_rates: Vec<f64>,
     /// What became of the other variants.
     pub removed: Removed,
-    /// The related pairs, if they were looked for.
-    pub relatives: Option<Relatives>,
-    /// The kinship threshold that was applied. In one large family it is above the one asked for, or none.
-    pub max_kinship: Option<f64>,
+    /// The relatives.
+    pub kinship: Kinship,
     /// The regions that were removed.
     pub removed_regions: Vec<Region>,
     /// The regions that still dominate a PC, because a cap was reached.
@@ -155,6 +154,17 @@ impl Options {
     ) -> Result<(Vec<usize>, Removed), Error> {
         filter::apply(source, loci, self, resources).map(|filtered| (filtered.pruned, filtered.removed))
     }
+
+    /// The first three steps alone: the related pairs, unless they are not looked for.
+    pub fn find_relatives(
+        &self,
+        source: &dyn GenotypeSource,
+        loci: &[Locus],
+        resources: Resources,
+    ) -> Result<Kinship, Error> {
+        let mut filtered = filter::apply(source, loci, self, resources)?;
+        Ok(relatives::set_aside(source, &mut filtered, self, resources)?)
+    }
 }
 
 impl CohortPca {
@@ -168,22 +178,16 @@ impl CohortPca {
         if options.relatedness {
             crate::genotypes::require_room(source.samples(), resources)?;
         }
-        let filter::Filtered { counts, passing, pruned, mut roles, missing_rates, mut removed } =
-            filter::apply(source, loci, options, resources)?;
-        let all: Vec<usize> = (0..source.variants()).collect();
-        let complete = samples_where(&roles, |role| role == Role::Fitted);
-        let find = |threshold| {
-            let source = Subset::new(source, &all).with_samples(&complete);
-            kinship::find_relatives(&source, &counts, &passing, &pruned, threshold, resources)
-        };
-        let relatives::Outcome { relatives, max_kinship } = relatives::set_aside(find, &complete, options, &mut roles)?;
+        let mut filtered = filter::apply(source, loci, options, resources)?;
+        let kinship = relatives::set_aside(source, &mut filtered, options, resources)?;
+        let filter::Filtered { counts, pruned, roles, missing_rates, mut removed, .. } = filtered;
 
         let fitted = samples_where(&roles, |role| role == Role::Fitted);
         let aside = samples_where(&roles, |role| role != Role::Fitted);
         let fit_source = Subset::new(source, &pruned).with_samples(&fitted);
-        let fit_counts = match fitted.len() == complete.len() {
-            true => pruned.iter().map(|&variant| counts[variant]).collect(),
-            false => count_calls(&fit_source, resources)?,
+        let fit_counts = match roles.contains(&Role::Relative) {
+            true => count_calls(&fit_source, resources)?,
+            false => pruned.iter().map(|&variant| counts[variant]).collect(),
         };
         let fit_loci: Vec<Locus> = pruned.iter().map(|&variant| loci[variant]).collect();
         let mut x = Standardized::from_counts(&fit_source, fit_counts.iter().copied().enumerate(), resources);
@@ -231,6 +235,7 @@ impl CohortPca {
         if !aside.is_empty() {
             let matches: Vec<Match> =
                 variants.iter().enumerate().map(|(feature, &row)| Match { row, feature, swapped: false }).collect();
+            let all: Vec<usize> = (0..source.variants()).collect();
             let others = Subset::new(source, &all).with_samples(&aside);
             place(&aside, model.project_calls(&others, &matches, Correction::Full, resources)?.scores);
         }
@@ -248,8 +253,7 @@ impl CohortPca {
             roles,
             missing_rates,
             removed,
-            relatives,
-            max_kinship,
+            kinship,
             removed_regions,
             remaining_regions,
             relatedness,

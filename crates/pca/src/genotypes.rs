@@ -23,8 +23,9 @@ const RELATEDNESS_ROUNDING: f64 = 2e-4;
 const NEGLIGIBLE: f64 = 1e-7;
 /// Up to this many genotypes, passes cost so little that a ten times smaller residual is sought.
 const SMALL_JOB: usize = 50_000_000;
-/// Up to this many samples, forming R is faster than iterating.
+/// Up to this many samples, or this many for each PC, forming R is faster than iterating.
 const FEW_SAMPLES: usize = 256;
+const SAMPLES_PER_PC: usize = 25;
 
 /// The first guess at the PCs rests on one block of variants in this many…
 const SKETCH_STEP: usize = 8;
@@ -110,7 +111,7 @@ impl<'a> Standardized<'a> {
     /// The same, starting from guesses at the eigenvectors.
     pub(crate) fn decompose_from(&self, start: MatRef<f64>, wanted: Option<usize>) -> Result<Components, Error> {
         let count = self.count_to_seek(wanted)?;
-        if self.source.samples() <= FEW_SAMPLES.max(4 * count) {
+        if self.source.samples() <= FEW_SAMPLES.max(SAMPLES_PER_PC * count) {
             return self.decompose_relatedness(self.relatedness()?.as_ref(), wanted);
         }
         if start.ncols() == 0 && self.variants.len() >= SKETCH_STEP * LEAST_SKETCHED {

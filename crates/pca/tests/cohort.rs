@@ -197,7 +197,7 @@ fn a_duplicated_inbred_line_is_found_and_subpopulations_are_not_families() {
             .map(|&dosage| if cohort.random.random_bool(0.01) { 2 - dosage } else { dosage })
             .collect(),
     );
-    let relatives = cohort.pca(Options::default()).unwrap().relatives.unwrap();
+    let relatives = cohort.pca(Options::default()).unwrap().kinship.relatives.unwrap();
     assert_eq!(
         (relatives.measure, relatives.pairs.unwrap().iter().map(|pair| pair.samples).collect()),
         (Measure::AlleleSharing, vec![[4, 90]])
@@ -209,7 +209,7 @@ fn one_large_family_still_gets_its_pcs() {
     let mut cohort = Cohort::new(2, 3000, 0.01);
     (0..100).for_each(|_| _ = cohort.add_child(0, 1));
     let pca = cohort.pca(Options::default()).unwrap();
-    assert_eq!((pca.max_kinship, pca.components.eigenvectors.nrows()), (Some(0.354), 102));
+    assert_eq!((pca.kinship.applied, pca.components.eigenvectors.nrows()), (Some(0.354), 102));
 }
 
 #[test]

@@ -40,6 +40,8 @@ pub struct Cohort {
     pub rare: bool,
     /// The number of traits. With many, each lacks its own twentieth of the samples.
     pub traits: usize,
+    /// The share of the samples that are ill.
+    pub cases: f64,
 }
 
 fn normal(random: &mut Random) -> f64 {
@@ -125,7 +127,7 @@ impl Cohort {
             &joined("\t", ["IID".into(), "ill".into()].into_iter().chain(names)),
             self.samples,
             |i, random| {
-                let ill = (1 + u8::from(random.random_bool(0.3))).to_string();
+                let ill = (1 + u8::from(random.random_bool(self.cases))).to_string();
                 let values = (0..40 + self.traits).map(|column| {
                     if column >= 40 && self.traits > 20 && random.random_bool(0.05) {
                         "NA".into()

@@ -60,7 +60,7 @@ pub struct Job {
 }
 
 const LARGE: Cohort =
-    Cohort { name: "large", samples: 20_000, variants: 100_000, missing: 0.01, rare: false, traits: 20 };
+    Cohort { name: "large", samples: 20_000, variants: 100_000, missing: 0.01, rare: false, traits: 20, cases: 0.3 };
 const SMALL: Cohort = Cohort { name: "small", samples: 2500, ..LARGE };
 const COMPLETE: Cohort = Cohort { name: "complete", missing: 0.0, ..LARGE };
 const SHORT: Cohort = Cohort { name: "short", variants: 9091, ..LARGE };
@@ -162,15 +162,15 @@ fn lm(name: &str, input: Input, target: u32) -> Job {
 /// Each program places the cohort on its own PCs of half of it.
 fn projection() -> Job {
     let fit = "--keep small.half --mac 1 --freq counts --pca 10 allele-wts meanimpute vcols=chrom,ref,alt --out model";
-    let score = "--read-freq model.acount --score model.eigenvec.allele 2 5 header-read variance-standardize cols=scoresums --score-col-nums 6-15";
+    let score = "--read-freq model.acount --score model.eigenvec.allele 2 5 header-read no-mean-imputation variance-standardize cols=scoresums --score-col-nums 6-15";
     Job {
         name: "also: project, 2,500 × 100,000".into(),
-        ours: "project model small.bed --out ours".into(),
+        ours: "project model small.bed --no-correction --out ours".into(),
         before: vec![
             (Program::Eigene, "pca small.bed --as-is --keep small.half --out model".into()),
             (Program::Plink, format!("--bfile small {fit}")),
         ],
-        agreement: Agreement::Ratios(Values("ours/scores.tsv", Some(0), 1), Values("peer.sscore", Some(0), 1), 0.02),
+        agreement: Agreement::Ratios(Values("ours/scores.tsv", Some(0), 1), Values("peer.sscore", Some(0), 1), 1e-3),
         ..pca("", SMALL, ["", score], 2)
     }
 }
@@ -304,6 +304,13 @@ pub fn all() -> Vec<Job> {
             },
         ),
         named(
+            "also: gwas, 1% cases, rare variants, 20,000 × 4,000",
+            Job {
+                agreement: Agreement::Lines("ours/ill.tsv", "peer.ill.glm.logistic.hybrid", 0.0),
+                ..scan("", Cohort { name: "few_cases", rare: true, variants: 4000, cases: 0.01, ..LARGE }, 0, 11, 2)
+            },
+        ),
+        named(
             "also: gwas, 1,000 traits with their own missing values, 2,500 × 1,000",
             scan("", Cohort { name: "traits", variants: 1000, traits: 1000, ..SMALL }, 1000, 11, 2),
         ),
@@ -343,6 +350,7 @@ pub fn all() -> Vec<Job> {
         Job { threads: Some(1), ..named("also: pca, one thread, 2,500 × 100,000", pca("", SMALL, exact, 2)) },
         Job { threads: Some(1), ..named("also: gwas, one thread, none missing", scan("", COMPLETE, 1, 11, 2)) },
         alone("pca --as-is", pca("", biobank, approximate, 0)),
+        alone("pca --as-is --memory 1G", pca("", biobank, ["--as-is --memory 1G", ""], 0)),
         alone("gwas", scan("", biobank, 1, 11, 0)),
         alone("gwas --memory 1G", scan("", biobank, 1, 11, 0).with(["--out", "--memory 1G --out"], ["", ""])),
         alone("pca, default steps", pca("", biobank, ["-k 10", ""], 0)),

@@ -5,8 +5,8 @@ mod tables;
 
 use std::path::PathBuf;
 
-pub(super) use cohort::decompose;
 pub use cohort::{Cohort, NamedRegion};
+pub(super) use cohort::{decompose, find_relatives};
 use eigene_io::{Features, GenotypeOptions, Genotypes, SampleNames, SavedModel, Table, TableOptions, Variants};
 use eigene_linalg::{Mat, Resources};
 use eigene_model::genes::{Normalization, ValueKind};

@@ -106,11 +106,13 @@ impl Arguments {
         };
         let run = context
             .start(&self.output.out, [vec![self.matrix.clone()], self.samples.files(&Places::default())].concat())?;
-        let mut outcome = settings.run()?;
-        let stems = outcome.save(&run.out, self.format, self.write_normalized)?;
-        for (contrast, stem) in outcome.hypotheses.contrasts.iter().zip(stems) {
-            outcome.account.choose(format!("the table {stem} is {}", contrast.label));
+        let outcome = settings.run()?;
+        let save = || outcome.save(&run.out, self.format, self.write_normalized);
+        let (stems, report) = rayon::join(save, || report::de::report(&settings, &outcome));
+        let mut account = outcome.account.clone();
+        for (contrast, stem) in outcome.hypotheses.contrasts.iter().zip(stems?) {
+            account.choose(format!("the table {stem} is {}", contrast.label));
         }
-        run.conclude(&report::de::report(&settings, &outcome), &outcome.account, self.output.png)
+        run.conclude(&report, &account, self.output.png)
     }
 }

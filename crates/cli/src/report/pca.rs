@@ -92,7 +92,7 @@ fn cohort_methods(cohort: &Cohort) -> Vec<String> {
             format!("Variants were pruned to r² ≤ {} within {} kb.", own.r_squared, own.window as f64 / 1e3)
         }),
     );
-    methods.extend(cohort.max_kinship.zip(cohort.relatives.as_ref()).map(|(most, found)| {
+    methods.extend(cohort.kinship.applied.zip(cohort.kinship.relatives.as_ref()).map(|(most, found)| {
         let measure = if found.measure == Measure::King {
             "KING-robust kinship (Manichaikul et al. 2010)"
         } else {

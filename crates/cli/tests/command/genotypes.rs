@@ -167,6 +167,15 @@ fn a_default_scan_drops_relatives_and_equals_one_with_saved_pcs() {
 }
 
 #[test]
+fn a_scan_with_projected_pcs_still_drops_relatives() {
+    let scratch = cohort();
+    scratch.run("pca cohort.bed --as-is --out reference");
+    scratch.run("project reference cohort.bed --out placed");
+    let told = scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from placed --out scan");
+    assert!(told.contains("left out 10 samples related"), "{told}");
+}
+
+#[test]
 fn traits_are_read_by_what_they_hold() {
     let scratch = cohort();
     let with_trait = |value: fn(usize) -> String| {

@@ -43,9 +43,10 @@ impl Logistic {
             } else if self.null.start(&mut newton, dosages, &adjusted, variant) <= COLLINEAR {
                 moments.untested(Note::Collinear)
             } else {
-                let alleles = CaseAlleles::new(dot(dosages.values.col_as_slice(variant), outcomes), cases, moments);
+                let values = dosages.values.col_as_slice(variant);
+                let alleles = CaseAlleles::new(dot(values, outcomes), cases, moments);
                 self.wald(&mut newton, moments, alleles, cases)
-                    .unwrap_or_else(|why| self.firth(&mut newton, moments, alleles, why))
+                    .unwrap_or_else(|why| self.firth(&mut newton, values, moments, alleles, why))
             }
         };
         dosages.moments.iter().enumerate().map(test).collect()
@@ -73,10 +74,19 @@ impl Logistic {
 
     /// The likelihood ratio of two fits under the same penalty, one with the effect held at 0. Its χ²
     /// law is itself too kind to a handful of carriers, so a small p is never below the exact one.
-    fn firth(&self, newton: &mut Newton, moments: Moments, alleles: CaseAlleles, why: Note) -> Association {
+    fn firth(
+        &self,
+        newton: &mut Newton,
+        dosages: &[f64],
+        moments: Moments,
+        alleles: CaseAlleles,
+        why: Note,
+    ) -> Association {
         let last = self.null.covariates();
-        newton.beta.copy_from_slice(&self.null.beta);
-        let Some((without, with)) = newton.fit_penalised(last).zip(newton.fit_penalised(last + 1)) else {
+        newton.beta.copy_from_slice(&self.null.penalised_beta);
+        let without = newton.fit_penalised(last);
+        newton.beta[last] = self.null.rough_effect(dosages, &newton.used, moments);
+        let Some((without, with)) = without.zip(newton.fit_penalised(last + 1)) else {
             return moments.untested(Note::NotConverged);
         };
         let ((beta, std_error), p_value) = (newton.effect(), chi_square_tail((2.0 * (with - without)).max(0.0), 1.0));

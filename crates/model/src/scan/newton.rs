@@ -323,13 +323,14 @@ impl<'a> Newton<'a> {
     pub fn fit_penalised(&mut self, free: usize) -> Option<f64> {
         let size = self.beta.len();
         let objective = |newton: &mut Self| newton.likelihood() + newton.cholesky.ln_det(size) / 2.0;
-        let mut best = objective(self);
+        let (mut best, mut last_length) = (objective(self), 0.0);
         for _ in 0..MOST_FIRTH_STEPS {
             let mut inverse = Mat::identity(size, size);
             (0..size).for_each(|j| self.cholesky.solve_lower(inverse.col_as_slice_mut(j)));
             let plain = self.cholesky.clone();
             self.pass(Want::Penalised(&inverse.transpose().to_owned()));
-            let (mut step, mut length) = self.step(free);
+            let (mut step, whole_length) = self.step(free);
+            let mut length = whole_length;
             if length < FIRTH_SETTLED {
                 self.cholesky = plain;
                 return Some(best);
@@ -341,7 +342,11 @@ impl<'a> Newton<'a> {
                 add_scaled(&mut self.beta, -1.0, &step);
                 (value, length) = (objective(self), length / 2.0);
             }
-            best = value;
+            // Steps shrink by a steady ratio, which tells the length of the next without a pass.
+            if length * length < FIRTH_SETTLED * last_length && value >= best && length == whole_length {
+                return Some(value);
+            }
+            (best, last_length) = (value, whole_length);
         }
         None
     }

@@ -4,9 +4,16 @@ use eigene_linalg::dense::{add_scaled, dot, serial_lower_gram, serial_product};
 use eigene_linalg::simd::vectorized;
 use eigene_linalg::{Cholesky, Mat};
 
+use super::association::Moments;
 use super::group::Dosages;
 use super::linear::COLLINEAR;
 use super::newton::{LONGEST_STEP, Newton};
+
+/// A variant counts as rare when at most one sample in this many carries its minor allele.
+const RARE: usize = 10;
+/// The rough effect of a rare variant is sought for this many steps, or until one is this short.
+const ROUGH_STEPS: usize = 20;
+const ROUGHLY_SETTLED: f64 = 1e-4;
 
 pub(super) struct Null {
     /// X: samples × covariates, with orthogonal columns of root mean square 1.
@@ -14,6 +21,8 @@ pub(super) struct Null {
     pub outcomes: Vec<f64>,
     /// With a last entry of 0 for the genotype.
     pub beta: Vec<f64>,
+    /// The same under Firth's penalty.
+    pub penalised_beta: Vec<f64>,
     /// Whether the covariates alone separate cases from controls, so that every fit needs the penalty.
     pub separated: bool,
     /// The diagonal of W: each outcome's variance under the fit.
@@ -51,9 +60,11 @@ impl Null {
         let separated = !newton.fit(last);
         if separated {
             newton.beta.fill(0.0);
-            newton.fit_penalised(last);
         }
-        let beta = newton.beta;
+        let plain_beta = newton.beta.clone();
+        newton.fit_penalised(last);
+        let penalised_beta = newton.beta;
+        let beta = if separated { penalised_beta.clone() } else { plain_beta };
         let mut log_odds = vec![0.0; samples];
         (0..last).for_each(|j| add_scaled(&mut log_odds, beta[j], covariates.col_as_slice(j)));
         let fitted: Vec<f64> = log_odds.iter().map(|log_odds| 1.0 / (1.0 + (-log_odds).exp())).collect();
@@ -64,7 +75,17 @@ impl Null {
         let mut information = Mat::zeros(last, last);
         serial_product(information.as_mut(), covariates.transpose(), weighted.subcols(0, last));
         let total_weight = weights.iter().sum();
-        Self { covariates, outcomes: outcomes.to_vec(), beta, separated, weights, total_weight, weighted, information }
+        Self {
+            covariates,
+            outcomes: outcomes.to_vec(),
+            beta,
+            penalised_beta,
+            separated,
+            weights,
+            total_weight,
+            weighted,
+            information,
+        }
     }
 
     pub fn covariates(&self) -> usize {
@@ -117,6 +138,32 @@ impl Null {
             || serial_lower_gram(&mut lost, &rows, missing.len()),
         );
         (&self.information - lost, gradient)
+    }
+
+    /// Firth's estimate for a rare variant with the covariates held at this fit, which takes only its
+    /// carriers and so spares most passes over the others. It is 0 for a common variant.
+    pub fn rough_effect(&self, dosages: &[f64], used: &[f64], moments: Moments) -> f64 {
+        let major = if moments.sum > moments.called { 2.0 } else { 0.0 };
+        let carriers: Vec<usize> = (0..used.len()).filter(|&i| dosages[i] != major && used[i] > 0.0).collect();
+        let (errors, mut effect) = (self.weighted.col_as_slice(self.covariates()), 0.0);
+        for _ in (0..ROUGH_STEPS).filter(|_| RARE * carriers.len() <= used.len()) {
+            let (mut score, mut information, mut skew, mut leverage) = (0.0, 0.0, 0.0, 0.0);
+            for &i in &carriers {
+                let (x, before) = (dosages[i] - major, self.outcomes[i] - errors[i]);
+                let fitted = before / (before + (1.0 - before) * f64::exp(-effect * x));
+                let weight = x * x * fitted * (1.0 - fitted);
+                score += x * (self.outcomes[i] - fitted);
+                information += weight;
+                skew += x * weight * (0.5 - fitted);
+                leverage += weight * weight;
+            }
+            let step = (score * information + skew) / (information * information + leverage);
+            if step.abs() < ROUGHLY_SETTLED || step.is_nan() {
+                break;
+            }
+            effect += step.clamp(-1.0, 1.0);
+        }
+        effect
     }
 
     /// Gives `newton` one variant of a batch, and takes the first step of its fit. Returns the

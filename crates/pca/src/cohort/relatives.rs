@@ -1,30 +1,47 @@
 //! Setting aside one of each related pair.
 
-use eigene_linalg::genotype::SourceError;
+use eigene_linalg::Resources;
+use eigene_linalg::genotype::{GenotypeSource, SourceError, Subset};
 
-use super::{Options, Role};
-use crate::kinship::{Relatives, unrelated};
+use super::filter::Filtered;
+use super::{Options, Role, samples_where};
+use crate::kinship::{Pair, Relatives, find_relatives, unrelated};
 
 /// The kinship thresholds for first-degree relatives and for duplicates, tried in turn when the
 /// chosen one would leave nearly nobody.
 const LOOSER: [f64; 2] = [0.177, 0.354];
 
-#[derive(Default)]
-pub(super) struct Outcome {
+/// The relatives of a cohort.
+#[derive(Debug, Clone, Default)]
+pub struct Kinship {
+    /// The related pairs, if they were looked for.
     pub relatives: Option<Relatives>,
-    /// The threshold that was applied.
-    pub max_kinship: Option<f64>,
+    /// The threshold that was applied. In one large family it is above the one asked for, or none.
+    pub applied: Option<f64>,
+    /// Whether the pairs above the threshold that was asked for were too many to list.
+    pub is_partial: bool,
 }
 
-/// Gives their role to the relatives among `samples`, whose pairs above a threshold `find` lists by their places there.
+impl Kinship {
+    /// The pairs that are listed.
+    pub fn pairs(&self) -> &[Pair] {
+        self.relatives.as_ref().and_then(|found| found.pairs.as_deref()).unwrap_or_default()
+    }
+}
+
+/// Gives their role to the relatives among the samples that passed the filters.
 pub(super) fn set_aside(
-    find: impl Fn(f64) -> Result<Relatives, SourceError>,
-    samples: &[usize],
+    source: &dyn GenotypeSource,
+    Filtered { counts, passing, pruned, roles, .. }: &mut Filtered,
     options: &Options,
-    roles: &mut [Role],
-) -> Result<Outcome, SourceError> {
-    let Some(asked) = options.max_kinship else { return Ok(Outcome::default()) };
-    let (mut relatives, mut max_kinship) = (find(asked)?, None);
+    resources: Resources,
+) -> Result<Kinship, SourceError> {
+    let Some(asked) = options.max_kinship else { return Ok(Kinship::default()) };
+    let (all, samples) = (Vec::from_iter(0..source.variants()), samples_where(roles, |role| role == Role::Fitted));
+    let source = Subset::new(source, &all).with_samples(&samples);
+    let find = |threshold| find_relatives(&source, counts, passing, pruned, threshold, resources);
+    let (mut relatives, mut applied) = (find(asked)?, None);
+    let is_partial = relatives.pairs.is_none();
     for threshold in [asked].into_iter().chain(LOOSER.into_iter().filter(|&looser| looser > asked)) {
         if relatives.pairs.is_none() && threshold != asked {
             relatives = find(threshold)?;
@@ -34,12 +51,12 @@ pub(super) fn set_aside(
         let kept = unrelated(above, &vec![Some(0); samples.len()]);
         if leaves_enough(kept.iter().filter(|&&kept| kept).count(), samples.len(), options.count) {
             samples.iter().zip(kept).filter(|(_, kept)| !kept).for_each(|(&sample, _)| roles[sample] = Role::Relative);
-            max_kinship = Some(threshold);
+            applied = Some(threshold);
             break;
         }
     }
     relatives.pairs.iter_mut().flatten().for_each(|pair| pair.samples = pair.samples.map(|place| samples[place]));
-    Ok(Outcome { relatives: Some(relatives), max_kinship })
+    Ok(Kinship { relatives: Some(relatives), applied, is_partial })
 }
 
 /// Whether the unrelated samples can stand for the cohort: a fifth of it, and twice the PCs wanted

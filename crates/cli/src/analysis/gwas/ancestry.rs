@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use eigene_io::output::Format;
-use eigene_io::{ChromosomeKind, Genotypes, Inheritance, OutputDir, Table};
+use eigene_io::{ChromosomeKind, Genotypes, Inheritance, OutputDir, SavedModel, Table};
 use eigene_linalg::{Mat, Resources};
 use eigene_model::names::{count, thousands};
 use eigene_model::scan::{Trait, TraitKind};
-use eigene_pca::cohort::Options;
+use eigene_pca::cohort::{Kinship, Options};
 use eigene_pca::kinship::unrelated;
 
 use crate::analysis::pca::{self, Input, PARTIAL_RELATIVES, RELATIVES};
@@ -60,31 +60,39 @@ impl Pcs {
         resources: Resources,
     ) -> Result<Ancestry, Error> {
         let wanted = match self {
-            Self::From(folder, wanted) => return read(folder, *wanted, &genotypes.samples.names().names, account),
+            Self::From(folder, wanted) => {
+                let mut ancestry = read(folder, *wanted, &genotypes.samples.names().names, account)?;
+                // A projection has not looked for relatives, whereas a PCA without a list was told not to.
+                let may_search = !SavedModel::file_in(folder).exists() && obstacle(genotypes, inheritance).is_none();
+
+                let lacking = format!("{} lists no relatives", folder.display());
+                if let Some(list) = list_of_relatives(folder) {
+                    ancestry.read_relatives(&list, &genotypes.samples.names().names)?;
+                } else if may_search
+                    && let Some(kinship) = pca::find_relatives(genotypes, inheritance, samples, resources)?
+                {
+                    ancestry.set_relatives(&kinship, samples);
+                    account.choose(format!("{lacking}, so they were looked for here"));
+                } else {
+                    account.warn(format!(
+                        "{lacking}, so kinship was not checked; a default `eigene pca` of these samples does that"
+                    ));
+                }
+                return Ok(ancestry);
+            }
             Self::Compute(0) => {
                 account.warn("with --pcs 0 the samples are tested as given: neither population structure nor kinship was checked");
-                return Ok(Ancestry {
-                    scores: Mat::zeros(genotypes.samples.count(), 0),
-                    pairs: Vec::new(),
-                    one_family: false,
-                });
+                return Ok(Ancestry::new(Mat::zeros(genotypes.samples.count(), 0)));
             }
             Self::Compute(wanted) => *wanted,
         };
-        if inheritance.kinds.iter().filter(|kind| **kind == ChromosomeKind::Autosome).count() < 2 {
-            refuse!("PCs from one chromosome would describe its own variants, not ancestry; {OTHER_WAYS}");
-        } else if genotypes.variants.len() < LEAST_VARIANTS {
-            refuse!("{} are too few for sound PCs; {OTHER_WAYS}", count(genotypes.variants.len(), "variant"));
+        if let Some(cause) = obstacle(genotypes, inheritance) {
+            refuse!("{cause}; {OTHER_WAYS}");
         }
         let (steps, all) =
             (Options { count: Some(wanted), ..Options::default() }, (0..genotypes.variants.len()).collect());
-        let pca = pca::decompose(genotypes, inheritance, samples, all, &steps, Account::default(), resources).map_err(
-            |error| match error {
-                Error::Pca(eigene_pca::Error::Source(error)) => error.into(),
-                Error::Pca(cause) => Error::Refused(format!("the PCA failed: {cause}; {OTHER_WAYS}")),
-                other => other,
-            },
-        )?;
+        let pca = pca::decompose(genotypes, inheritance, samples, all, &steps, Account::default(), resources)
+            .map_err(without_pca_advice)?;
         if pca.components.loadings.nrows() < LEAST_VARIANTS {
             refuse!(
                 "{} remain after pruning, too few for sound PCs; {OTHER_WAYS}",
@@ -103,30 +111,20 @@ impl Pcs {
             count(wanted, "PC"),
             pca.noise.significant
         ));
-        let mut ancestry = Ancestry {
-            scores: Mat::full(genotypes.samples.count(), wanted, f64::NAN),
-            pairs: Vec::new(),
-            one_family: false,
-        };
+        let mut ancestry = Ancestry::new(Mat::full(genotypes.samples.count(), wanted, f64::NAN));
         samples
             .iter()
             .zip(pca.scores.row_iter())
             .for_each(|(&sample, scores)| ancestry.scores.row_mut(sample).copy_from(scores));
         if let Input::Genotypes(cohort) = &pca.input {
-            ancestry.pairs = cohort
-                .relatives
-                .iter()
-                .flat_map(|found| found.pairs.iter().flatten())
-                .map(|pair| pair.samples.map(|sample| samples[sample]))
-                .collect();
-            ancestry.one_family = !cohort.lists_all_relatives();
+            ancestry.set_relatives(&cohort.kinship, samples);
         }
         Ok(ancestry)
     }
 }
 
 fn read(folder: &Path, wanted: Option<usize>, names: &[String], account: &mut Account) -> Result<Ancestry, Error> {
-    let (saved, places) = (Scores::open(folder)?, names.iter().zip(0..).collect::<HashMap<&String, usize>>());
+    let (saved, places) = (Scores::open(folder)?, places(names));
     let pcs = wanted.unwrap_or(saved.values.ncols());
     if pcs > saved.values.ncols() {
         refuse!("{} has only {}", folder.display(), count(saved.values.ncols(), "PC"));
@@ -143,30 +141,60 @@ fn read(folder: &Path, wanted: Option<usize>, names: &[String], account: &mut Ac
         scores.row_mut(sample).copy_from(values.subcols(0, pcs));
     }
     account.choose(format!("adjusted for {} from {}", count(pcs, "PC"), folder.display()));
-    let [whole, partial] = [RELATIVES, PARTIAL_RELATIVES]
-        .map(|stem| Some(folder.join(format!("{stem}.tsv"))).filter(|path| path.exists()));
-    let (one_family, mut pairs) = (partial.is_some(), Vec::new());
-    match whole.or(partial) {
-        Some(path) => {
-            let listed = Table::open(&path, &Default::default())?.texts(&[0, 1])?;
-            pairs
-                .extend(listed[0].iter().zip(&listed[1]).filter_map(|(a, b)| Some([*places.get(a)?, *places.get(b)?])));
-        }
-        None => account.warn(format!(
-            "{} lists no relatives, so kinship was not checked; a default `eigene pca` of these samples does that",
-            folder.display()
-        )),
+    Ok(Ancestry::new(scores))
+}
+
+/// Why the genotypes cannot tell ancestry or kinship, if they cannot.
+fn obstacle(genotypes: &Genotypes, inheritance: &Inheritance) -> Option<String> {
+    if inheritance.kinds.iter().filter(|kind| **kind == ChromosomeKind::Autosome).count() < 2 {
+        return Some("PCs from one chromosome would describe its own variants, not ancestry".into());
     }
-    Ok(Ancestry { scores, pairs, one_family })
+    let variants = genotypes.variants.len();
+    (variants < LEAST_VARIANTS).then(|| format!("{} are too few for sound PCs", count(variants, "variant")))
+}
+
+/// The options of `eigene pca`, which its own errors name, are of no use in a scan.
+fn without_pca_advice(error: Error) -> Error {
+    match error {
+        Error::Pca(eigene_pca::Error::Source(error)) => error.into(),
+        Error::Pca(cause) => Error::Refused(format!("the PCA failed: {cause}; {OTHER_WAYS}")),
+        other => other,
+    }
+}
+
+fn list_of_relatives(folder: &Path) -> Option<PathBuf> {
+    [RELATIVES, PARTIAL_RELATIVES].map(|stem| folder.join(format!("{stem}.tsv"))).into_iter().find(|path| path.exists())
+}
+
+fn places(names: &[String]) -> HashMap<&String, usize> {
+    names.iter().zip(0..).collect()
 }
 
 impl Ancestry {
+    fn new(scores: Mat<f64>) -> Self {
+        Self { scores, pairs: Vec::new(), one_family: false }
+    }
+
+    /// `kinship` numbers the samples by their places in `samples`.
+    fn set_relatives(&mut self, kinship: &Kinship, samples: &[usize]) {
+        self.pairs = kinship.pairs().iter().map(|pair| pair.samples.map(|place| samples[place])).collect();
+        self.one_family = kinship.is_partial;
+    }
+
+    fn read_relatives(&mut self, list: &Path, names: &[String]) -> Result<(), Error> {
+        let (listed, places) = (Table::open(list, &Default::default())?.texts(&[0, 1])?, places(names));
+        self.pairs =
+            listed[0].iter().zip(&listed[1]).filter_map(|(a, b)| Some([*places.get(a)?, *places.get(b)?])).collect();
+        self.one_family = list.file_stem().is_some_and(|stem| stem == PARTIAL_RELATIVES);
+        Ok(())
+    }
+
     /// `covariates`, whose rows are `samples`, with the PCs beside them.
     pub fn join(&self, covariates: Mat<f64>, samples: &[usize], names: &[String], account: &mut Account) -> Mat<f64> {
         account.set_aside_named(
             samples.iter().filter(|&&sample| !self.scores.row(sample).is_all_finite()).map(|&sample| &names[sample]),
             "sample",
-            "with no PCs",
+            "with no PCs, which `eigene project` would give them",
         );
         let given = covariates.ncols();
         Mat::from_fn(samples.len(), given + self.scores.ncols(), |i, j| {
@@ -226,7 +254,7 @@ impl Ancestry {
             if fewest == most {
                 "related to a tested one"
             } else {
-                "or fewer from each trait, related to a tested one"
+                "related to a tested one, or fewer for some traits"
             },
         );
         Ok(())

@@ -51,8 +51,8 @@ impl Outcome {
             untested,
             "variant",
             format!(
-                "{}that cannot be tested; the note in each row says why",
-                if scan.traits.len() > 1 { "or fewer from each trait " } else { "" }
+                "that cannot be tested{}; the note in each row says why",
+                if scan.traits.len() > 1 { ", or fewer for some traits" } else { "" }
             ),
         );
         let leads = scan.traits.iter().map(|own| own.summary.leads(PValue::new(GENOME_WIDE), locate)).collect();

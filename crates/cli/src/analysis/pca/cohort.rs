@@ -5,8 +5,8 @@ use eigene_io::{ChromosomeKind, Features, Genotypes, Inheritance, SavedModel, Va
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::{CallCounts, Subset};
 use eigene_model::names::{count, list, thousands};
-use eigene_pca::cohort::{CohortPca, Options, Removed, Role};
-use eigene_pca::kinship::{Measure, Relatives};
+use eigene_pca::cohort::{CohortPca, Kinship, Options, Removed, Role};
+use eigene_pca::kinship::Measure;
 use eigene_pca::regions::Region;
 use eigene_pca::{Locus, Preview};
 
@@ -26,10 +26,8 @@ pub struct Cohort {
     pub missing_rates: Vec<f64>,
     /// The calls at each kept variant, among the fitted samples.
     pub counts: Vec<CallCounts>,
-    /// The related pairs, if they were looked for.
-    pub relatives: Option<Relatives>,
-    /// The kinship threshold that was applied.
-    pub max_kinship: Option<f64>,
+    /// The relatives.
+    pub kinship: Kinship,
     /// The regions that dominated a PC.
     pub regions: Vec<NamedRegion>,
 }
@@ -110,6 +108,22 @@ pub(super) fn select_variants(
     Ok((kept.into_iter().map(|row| genotypes.variants.get(variants[row])).collect(), account))
 }
 
+/// The relatives among some samples, by the default steps, unless the filters leave too little to tell.
+pub(in crate::analysis) fn find_relatives(
+    genotypes: &Genotypes,
+    inheritance: &Inheritance,
+    samples: &[usize],
+    resources: Resources,
+) -> Result<Option<Kinship>, Error> {
+    let mut variants = Vec::from_iter(0..genotypes.variants.len());
+    let loci = keep_usable(genotypes, inheritance, &mut variants, &mut Account::default())?;
+    let source = Subset::new(genotypes.source(), &variants).with_samples(samples);
+    match Options::default().find_relatives(&source, &loci, resources) {
+        Err(eigene_pca::Error::TooFewLeft { .. }) => Ok(None),
+        found => Ok(Some(found?)),
+    }
+}
+
 /// The PCA of some samples and variants, added to `account`.
 pub(in crate::analysis) fn decompose(
     genotypes: &Genotypes,
@@ -145,8 +159,7 @@ pub(in crate::analysis) fn decompose(
         scores,
         roles,
         missing_rates,
-        relatives,
-        max_kinship,
+        kinship,
         relatedness,
         identities,
         ..
@@ -157,7 +170,7 @@ pub(in crate::analysis) fn decompose(
         samples: names,
         saved: SavedModel { model, features, variance_explained: components.variance_explained() },
         input: Input::Genotypes(
-            Cohort { steps: steps.clone(), ids, roles, missing_rates, counts, relatives, max_kinship, regions }.into(),
+            Cohort { steps: steps.clone(), ids, roles, missing_rates, counts, kinship, regions }.into(),
         ),
         columns: Vec::new(),
         scores,
@@ -178,16 +191,16 @@ fn describe(pca: &CohortPca, steps: &Options, names: &[String], regions: &[Named
     account.note_named(Kind::SetAside, with_role(Role::Incomplete), |number| {
         format!("set aside and projected {} with over {limit} of calls missing", count(number, "sample"))
     });
-    if let Some(relatives) = &pca.relatives {
+    if let Some(relatives) = &pca.kinship.relatives {
         if relatives.measure == Measure::AlleleSharing {
             account.choose("heterozygotes are scarce, as in inbred lines, so kinship is judged by allele sharing");
         }
-        match pca.max_kinship {
+        match pca.kinship.applied {
             applied if applied == steps.max_kinship => {}
             Some(applied) => account.warn(format!("the samples are one large family, so only pairs with kinship over {applied} were broken; the PCs show that family")),
             None => account.warn("nearly all the samples are as alike as duplicates, so none was set aside as a relative"),
         }
-        let limit = pca.max_kinship.unwrap_or(0.0);
+        let limit = pca.kinship.applied.unwrap_or(0.0);
         account.note_named(Kind::SetAside, with_role(Role::Relative), |number| {
             format!("set aside and projected {} with kinship over {limit} to a fitted one", count(number, "sample"))
         });

@@ -117,15 +117,15 @@ impl Outcome {
         let roles = ResultTable::new(self.samples.len()).with("sample", |i| &self.samples[i]).with("role", role);
         let mut tables =
             vec![("roles", roles.with("missing_rate", |i| cohort.missing_rates.get(i).copied().unwrap_or(f64::NAN)))];
-        if let Some(relatives) = &cohort.relatives {
-            let pairs = relatives.pairs.as_deref().unwrap_or_default();
+        if cohort.kinship.relatives.is_some() {
+            let pairs = cohort.kinship.pairs();
             let table = ResultTable::new(pairs.len())
                 .with("sample_1", |i| &self.samples[pairs[i].samples[0]])
                 .with("sample_2", |i| &self.samples[pairs[i].samples[1]])
                 .with("kinship", |i| pairs[i].kinship)
                 .with("ibs0", |i| pairs[i].opposite)
                 .with("variants", |i| u64::from(pairs[i].variants));
-            tables.push((if cohort.lists_all_relatives() { RELATIVES } else { PARTIAL_RELATIVES }, table));
+            tables.push((if cohort.kinship.is_partial { PARTIAL_RELATIVES } else { RELATIVES }, table));
         }
         let regions = &cohort.regions;
         let table = ResultTable::new(regions.len())
@@ -156,14 +156,5 @@ impl Outcome {
         out.write(&format!("{prefix}pca.eigenval"), |file| {
             self.components.eigenvalues.iter().try_for_each(|&value| writeln!(file, "{}", significant(value, 10)))
         })
-    }
-}
-
-impl Cohort {
-    /// Whether every pair above the threshold that was asked for is listed.
-    pub fn lists_all_relatives(&self) -> bool {
-        self.relatives
-            .as_ref()
-            .is_some_and(|found| found.pairs.is_some() && Some(found.threshold) == self.steps.max_kinship)
     }
 }
