@@ -11,6 +11,7 @@ mod parsed;
 mod pgen;
 mod samples;
 mod site;
+mod site_list;
 mod store;
 mod variants;
 mod vcf;
@@ -93,7 +94,7 @@ impl Genotypes {
             } else if whole.files.contains(&file.files[0]) {
                 return Err(Error::content(file.files[0].display(), "the file is named twice"));
             }
-            file.variants.iter().for_each(|variant| whole.variants.push(variant));
+            whole.variants.append(&file.variants);
             whole.files.extend(file.files);
             (whole.filtered, whole.holds_dosages) =
                 (whole.filtered + file.filtered, whole.holds_dosages || file.holds_dosages);

@@ -10,6 +10,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 pub use model::{Features, SavedModel};
+use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};
 pub use shard::{Extent, Shard, ShardTrait};
 
@@ -64,9 +65,11 @@ impl Container {
 /// A sequence of this length, made as it is written. It is read back as a `Vec`.
 struct Streamed<F>(usize, F);
 
-impl<T: Serialize, F: Fn(usize) -> T> Serialize for Streamed<F> {
+impl<I: Iterator<Item: Serialize>, F: Fn() -> I> Serialize for Streamed<F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq((0..self.0).map(&self.1))
+        let mut sequence = serializer.serialize_seq(Some(self.0))?;
+        self.1().try_for_each(|item| sequence.serialize_element(&item))?;
+        sequence.end()
     }
 }
 
@@ -81,9 +84,14 @@ struct VariantV1<Text = String> {
 
 impl VariantV1 {
     fn all(variants: &Variants) -> impl Serialize {
-        Streamed(variants.len(), |index| {
-            let Variant { chromosome, position, id, reference, alternative, .. } = variants.get(index);
-            VariantV1 { chromosome, position, id, reference, alternative }
+        Streamed(variants.len(), || {
+            variants.iter().map(|Variant { chromosome, position, id, reference, alternative, .. }| VariantV1 {
+                chromosome,
+                position,
+                id,
+                reference,
+                alternative,
+            })
         })
     }
 

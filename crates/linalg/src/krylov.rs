@@ -109,7 +109,7 @@ pub enum Error<E> {
 }
 
 /// Finds the largest eigenpairs. `start` may hold guesses at them, or no columns.
-pub fn solve<A: Operator>(operator: &mut A, start: MatRef<f64>, options: Options) -> Result<Solution, Error<A::Error>> {
+pub fn solve<A: Operator>(operator: &mut A, start: Mat<f64>, options: Options) -> Result<Solution, Error<A::Error>> {
     let size = operator.size();
     let count = options.count.min(size);
     let mut block = first_block(size, count, start);
@@ -136,6 +136,7 @@ pub fn solve<A: Operator>(operator: &mut A, start: MatRef<f64>, options: Options
 
         if exhausted || unconverged.is_empty() && !(opening && rank < count) {
             let mut vectors = product(space.basis(), ritz.vectors.subcols(0, rank));
+            drop((space, residuals));
             let image = operator.apply(&mut vectors, Pass::Check).map_err(Error::Operator)?;
             passes += 1;
             let solution = measure(vectors, image.as_ref(), passes);
@@ -164,7 +165,7 @@ pub fn solve<A: Operator>(operator: &mut A, start: MatRef<f64>, options: Options
 
 /// Rough eigenvectors from a set number of passes, to start [`solve`] on a matrix like this one.
 pub fn guess<A: Operator>(operator: &mut A, count: usize, passes: usize) -> Result<Mat<f64>, Error<A::Error>> {
-    let mut block = first_block(operator.size(), count, Mat::new().as_ref());
+    let mut block = first_block(operator.size(), count, Mat::new());
     let mut space = Space::new(operator.size(), block.ncols());
     for _ in 0..passes {
         let mut directions = space.new_directions(block);
@@ -181,7 +182,7 @@ pub fn guess<A: Operator>(operator: &mut A, count: usize, passes: usize) -> Resu
 }
 
 /// `start`, and random vectors up to the width that `count` pairs need.
-fn first_block(size: usize, count: usize, start: MatRef<f64>) -> Mat<f64> {
+fn first_block(size: usize, count: usize, start: Mat<f64>) -> Mat<f64> {
     let width = (count + GUARD).next_multiple_of(BLOCK_MULTIPLE).min(size);
     let mut random = Xoshiro256PlusPlus::seed_from_u64(start.ncols() as u64);
     Mat::from_fn(size, width, |i, j| if j < start.ncols() { start[(i, j)] } else { random.random::<f64>() - 0.5 })

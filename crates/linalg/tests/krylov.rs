@@ -20,7 +20,7 @@ fn with_spectrum(size: usize, value: impl Fn(usize) -> f64) -> Mat<f64> {
 }
 
 fn assert_agrees_with_dense(a: MatRef<f64>, expected_count: usize) {
-    let found = solve(&mut { a }, Mat::new().as_ref(), OPTIONS).unwrap().eigen;
+    let found = solve(&mut { a }, Mat::new(), OPTIONS).unwrap().eigen;
     let exact = symmetric_eigen(a).unwrap();
     assert_eq!(found.values.len(), expected_count);
     let image = product(a, found.vectors.as_ref());
@@ -71,6 +71,6 @@ fn matrices_smaller_than_a_block_work() {
 #[test]
 fn running_out_of_passes_is_an_error() {
     let a = gram(noise(900, 400).as_ref());
-    let result = solve(&mut a.as_ref(), Mat::new().as_ref(), Options { most_passes: 3, ..OPTIONS });
+    let result = solve(&mut a.as_ref(), Mat::new(), Options { most_passes: 3, ..OPTIONS });
     assert!(matches!(result, Err(Error::Stalled { passes: 3, .. })));
 }

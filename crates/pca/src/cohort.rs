@@ -180,17 +180,18 @@ impl CohortPca {
         }
         let mut filtered = filter::apply(source, loci, options, resources)?;
         let kinship = relatives::set_aside(source, &mut filtered, options, resources)?;
-        let filter::Filtered { counts, pruned, roles, missing_rates, mut removed, .. } = filtered;
+        let filter::Filtered { mut counts, passing, pruned, roles, missing_rates, mut removed } = filtered;
+        drop(passing);
 
         let fitted = samples_where(&roles, |role| role == Role::Fitted);
         let aside = samples_where(&roles, |role| role != Role::Fitted);
         let fit_source = Subset::new(source, &pruned).with_samples(&fitted);
-        let fit_counts = match roles.contains(&Role::Relative) {
-            true => count_calls(&fit_source, resources)?,
-            false => pruned.iter().map(|&variant| counts[variant]).collect(),
-        };
-        let fit_loci: Vec<Locus> = pruned.iter().map(|&variant| loci[variant]).collect();
-        let mut x = Standardized::from_counts(&fit_source, fit_counts.iter().copied().enumerate(), resources);
+        if roles.contains(&Role::Relative) {
+            counts = count_calls(&fit_source, resources)?;
+        } else {
+            keep_entries(&mut counts, &pruned);
+        }
+        let mut x = Standardized::from_counts(&fit_source, counts.iter().copied().enumerate(), resources);
         removed.constant = pruned.len() - x.variants().len();
         let mut relatedness = (options.relatedness && aside.is_empty() && options.region_rounds == 0)
             .then(|| x.relatedness())
@@ -202,9 +203,9 @@ impl CohortPca {
 
         let (mut removed_regions, mut remaining_regions) = (Vec::new(), Vec::new());
         for round in (0..=options.region_rounds).filter(|_| options.region_rounds > 0) {
-            let loci: Vec<Locus> = x.variants().iter().map(|&row| fit_loci[row]).collect();
-            let found = dominant_regions(components.loadings.as_ref(), &loci);
-            let is_outside = |&row: &usize| !found.iter().any(|region| region.contains(fit_loci[row]));
+            let used: Vec<Locus> = x.variants().iter().map(|&row| loci[pruned[row]]).collect();
+            let found = dominant_regions(components.loadings.as_dyn(), &used);
+            let is_outside = |&row: &usize| !found.iter().any(|region| region.contains(loci[pruned[row]]));
             let outside: Vec<usize> = x.variants().iter().copied().filter(is_outside).collect();
             let in_regions = removed.in_regions + x.variants().len() - outside.len();
             if found.is_empty()
@@ -216,12 +217,8 @@ impl CohortPca {
             }
             removed.in_regions = in_regions;
             removed_regions.extend(found);
-            x = Standardized::from_counts(
-                &fit_source,
-                outside.into_iter().map(|row| (row, fit_counts[row])),
-                resources,
-            );
-            components = x.decompose_from(components.eigenvectors.as_ref(), options.count)?;
+            x = Standardized::from_counts(&fit_source, outside.into_iter().map(|row| (row, counts[row])), resources);
+            components = x.decompose_from(components.eigenvectors, options.count)?;
         }
 
         let noise = x.noise(&components)?;
@@ -235,16 +232,16 @@ impl CohortPca {
         if !aside.is_empty() {
             let matches: Vec<Match> =
                 variants.iter().enumerate().map(|(feature, &row)| Match { row, feature, swapped: false }).collect();
-            let all: Vec<usize> = (0..source.variants()).collect();
-            let others = Subset::new(source, &all).with_samples(&aside);
+            let others = Subset::of_samples(source, &aside);
             place(&aside, model.project_calls(&others, &matches, Correction::Full, resources)?.scores);
         }
         if options.relatedness && relatedness.is_none() {
             relatedness = Some(Standardized::new(&Subset::new(source, &variants), resources)?.relatedness()?);
         }
+        keep_entries(&mut counts, x.variants());
         Ok(Self {
             identities: options.identities.then(|| x.identities(&components)).transpose()?,
-            counts: x.variants().iter().map(|&row| fit_counts[row]).collect(),
+            counts,
             components,
             noise,
             model,
@@ -275,6 +272,12 @@ impl CohortPca {
         // In a small cohort chance alone reaches the threshold, so three standard errors are asked too.
         correlations.enumerate().filter(|(_, r)| r.abs() >= TRACKS.max(3.0 / (rates.len() as f64).sqrt())).collect()
     }
+}
+
+/// Keeps the entries at these rising places.
+fn keep_entries<T: Copy>(entries: &mut Vec<T>, places: &[usize]) {
+    places.iter().enumerate().for_each(|(to, &from)| entries[to] = entries[from]);
+    entries.truncate(places.len());
 }
 
 fn samples_where(roles: &[Role], wanted: impl Fn(Role) -> bool) -> Vec<usize> {

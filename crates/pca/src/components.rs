@@ -1,8 +1,11 @@
 //! The result of a decomposition.
 
+use std::sync::Arc;
+
 use eigene_linalg::dense::{self, Eigen};
 use eigene_linalg::krylov::{self, Solution};
 use eigene_linalg::{Mat, MatRef};
+use rayon::prelude::*;
 
 use crate::error::Error;
 
@@ -24,8 +27,8 @@ pub struct Components {
     pub eigenvalues: Vec<f64>,
     /// V: samples × PCs, with columns of unit length.
     pub eigenvectors: Mat<f64>,
-    /// U: features × PCs, with columns of unit length.
-    pub loadings: Mat<f64>,
+    /// U: features × PCs, with columns of unit length. It can be gigabytes, so a [`Model`](crate::Model) shares it.
+    pub loadings: Arc<Mat<f64>>,
     /// ‖Rv − λv‖/λ for each PC, measured on the data.
     pub residuals: Vec<f64>,
     /// The trace of R: the sum of all its eigenvalues.
@@ -49,7 +52,7 @@ pub(crate) fn leading_vectors(gram: MatRef<f64>, count: usize, negligible: f64) 
     // Iterating pays only where few of many pairs are wanted.
     if gram.nrows() > 25 * (count + 6) {
         let options = krylov::Options { count, tolerance: 1e-9, negligible, most_passes: 100 };
-        if let Ok(solution) = krylov::solve(&mut { gram }, Mat::new().as_ref(), options) {
+        if let Ok(solution) = krylov::solve(&mut { gram }, Mat::new(), options) {
             return Ok(solution.eigen.vectors);
         }
     }
@@ -72,14 +75,21 @@ impl Components {
         if let Some(&residual) = residuals.iter().find(|residual| residual.is_nan() || **residual > TOLERANCE) {
             return Err(Error::Stalled { passes, residual });
         }
-        for (mut vector, mut loading) in vectors.col_iter_mut().zip(loadings.col_iter_mut()) {
+        vectors.par_col_iter_mut().zip(loadings.par_col_iter_mut()).for_each(|(mut vector, mut loading)| {
             // Entries that tie in theory must not be told apart by rounding.
             let largest = vector.norm_max() * (1.0 - 1e-6);
             let sign = vector.as_ref().iter().find(|entry| entry.abs() >= largest).map_or(1.0, |entry| entry.signum());
             vector *= sign / vector.norm_l2();
             loading *= sign / loading.norm_l2();
-        }
-        Ok(Self { eigenvalues: values, eigenvectors: vectors, loadings, residuals, total_variance, passes })
+        });
+        Ok(Self {
+            eigenvalues: values,
+            eigenvectors: vectors,
+            loadings: loadings.into(),
+            residuals,
+            total_variance,
+            passes,
+        })
     }
 
     /// The number of PCs.

@@ -3,9 +3,12 @@
 //! A call g becomes (g − 2p)/√(2p(1 − p)) and a missing call 0 (Price et al. 2006), which is
 //! `plink2 --nonfounders --pca meanimpute` where no variant is constant.
 
+use std::sync::OnceLock;
+
 use eigene_linalg::genotype::{self, BLOCK, CallCounts, GenotypeSource, Scaling, SourceError, Subset, map_blocks};
 use eigene_linalg::krylov::{self, Operator, Pass};
 use eigene_linalg::{Mat, MatRef, Resources};
+use rayon::prelude::*;
 
 use crate::components::{Components, MOST_PASSES, TOLERANCE, count_to_seek, leading_vectors};
 use crate::error::Error;
@@ -52,6 +55,8 @@ pub struct Standardized<'a> {
     variants: Vec<usize>,
     scalings: Vec<Scaling>,
     sum_sq: f64,
+    /// R, once a decomposition of few samples has formed it.
+    formed: OnceLock<Mat<f64>>,
     resources: Resources<'a>,
 }
 
@@ -64,10 +69,11 @@ impl<'a> Standardized<'a> {
     /// The same for some variants, in rising order, whose calls are already counted.
     pub fn from_counts(
         source: &'a dyn GenotypeSource,
-        counts: impl Iterator<Item = (usize, CallCounts)>,
+        counts: impl ExactSizeIterator<Item = (usize, CallCounts)>,
         resources: Resources<'a>,
     ) -> Self {
-        let mut matrix = Self { source, variants: Vec::new(), scalings: Vec::new(), sum_sq: 0.0, resources };
+        let (variants, scalings) = (Vec::with_capacity(counts.len()), Vec::with_capacity(counts.len()));
+        let mut matrix = Self { source, variants, scalings, sum_sq: 0.0, formed: OnceLock::new(), resources };
         for (variant, counts) in counts.filter(|(_, counts)| !counts.is_constant()) {
             let p = counts.alt_frequency();
             let scaling = Scaling {
@@ -105,17 +111,18 @@ impl<'a> Standardized<'a> {
 
     /// The first `count` PCs; by default ten, or as many as there are.
     pub fn decompose(&self, count: Option<usize>) -> Result<Components, Error> {
-        self.decompose_from(Mat::new().as_ref(), count)
+        self.decompose_from(Mat::new(), count)
     }
 
     /// The same, starting from guesses at the eigenvectors.
-    pub(crate) fn decompose_from(&self, start: MatRef<f64>, wanted: Option<usize>) -> Result<Components, Error> {
+    pub(crate) fn decompose_from(&self, start: Mat<f64>, wanted: Option<usize>) -> Result<Components, Error> {
         let count = self.count_to_seek(wanted)?;
         if self.source.samples() <= FEW_SAMPLES.max(SAMPLES_PER_PC * count) {
-            return self.decompose_relatedness(self.relatedness()?.as_ref(), wanted);
+            let relatedness = self.relatedness()?;
+            return self.decompose_relatedness(self.formed.get_or_init(|| relatedness).as_ref(), wanted);
         }
         if start.ncols() == 0 && self.variants.len() >= SKETCH_STEP * LEAST_SKETCHED {
-            return self.iterate(self.guess(count)?.as_ref(), count, wanted);
+            return self.iterate(self.guess(count)?, count, wanted);
         }
         self.iterate(start, count, wanted)
     }
@@ -124,11 +131,11 @@ impl<'a> Standardized<'a> {
     fn guess(&self, count: usize) -> Result<Mat<f64>, Error> {
         let rows = (0..self.variants.len()).filter(|row| (row / BLOCK).is_multiple_of(SKETCH_STEP));
         let (variants, scalings) = rows.map(|row| (self.variants[row], self.scalings[row])).unzip();
-        let sketch = Self { variants, scalings, ..*self };
+        let sketch = Self { variants, scalings, formed: OnceLock::new(), ..*self };
         Ok(sketch.with_operator(|operator| krylov::guess(operator, count, SKETCH_PASSES))?)
     }
 
-    fn iterate(&self, start: MatRef<f64>, count: usize, wanted: Option<usize>) -> Result<Components, Error> {
+    fn iterate(&self, start: Mat<f64>, count: usize, wanted: Option<usize>) -> Result<Components, Error> {
         self.with_operator(|operator| {
             let options = krylov::Options {
                 count,
@@ -149,11 +156,7 @@ impl<'a> Standardized<'a> {
             let solution = krylov::confirm(operator, vectors.clone())?;
             Components::new(solution, std::mem::replace(&mut operator.last_product, Mat::new()), self.trace(), wanted)
         });
-        if let Err(Error::Stalled { .. }) = confirmed {
-            self.iterate(vectors.as_ref(), count, wanted)
-        } else {
-            confirmed
-        }
+        if let Err(Error::Stalled { .. }) = confirmed { self.iterate(vectors, count, wanted) } else { confirmed }
     }
 
     fn trace(&self) -> f64 {
@@ -177,19 +180,23 @@ impl<'a> Standardized<'a> {
         self.resources.progress.begin("checking the identities", self.variants.len());
         Ok(Identities::new(
             components,
-            self.with_operator(|r| r.x.transposed_product(components.loadings.as_ref(), PRECISE_ROUNDING))?,
+            self.with_operator(|r| r.x.transposed_product(components.loadings.as_dyn(), PRECISE_ROUNDING))?,
         ))
     }
 
-    /// The rest of the spectrum, beyond `components`. It takes one light pass.
+    /// The rest of the spectrum, beyond `components`. It takes at most one light pass.
     pub fn noise(&self, components: &Components) -> Result<Noise, Error> {
+        if let Some(relatedness) = self.formed.get() {
+            let Ok(noise) = Noise::measure(&mut relatedness.as_ref(), components);
+            return Ok(noise);
+        }
         Ok(self.with_operator(|operator| Noise::measure(operator, components))?)
     }
 
     /// What is needed to place new samples.
     pub fn model(&self, components: &Components, noise: &Noise) -> Model {
         Model::new(
-            self.scalings.iter().map(|s| RowScaling { centre: s.mean, factor: s.factor }).collect(),
+            self.scalings.par_iter().map(|s| RowScaling { centre: s.mean, factor: s.factor }).collect(),
             components,
             noise,
         )

@@ -188,7 +188,7 @@ impl Standardized {
             Route::Krylov => {
                 let options =
                     krylov::Options { count, tolerance: 1e-5, negligible: NEGLIGIBLE, most_passes: MOST_PASSES };
-                krylov::solve(&mut operator, Mat::new().as_ref(), options)?
+                krylov::solve(&mut operator, Mat::new(), options)?
             }
         };
         Components::new(solution, operator.last_product, self.sum_sq / x.nrows() as f64, wanted)
@@ -202,7 +202,7 @@ impl Standardized {
 
     /// The duality of scores and loadings, worked out on X.
     pub fn identities(&self, components: &Components) -> Identities {
-        Identities::new(components, product(self.x.view().transpose(), components.loadings.as_ref()))
+        Identities::new(components, product(self.x.view().transpose(), components.loadings.as_dyn()))
     }
 
     /// The rest of the spectrum, beyond `components`.

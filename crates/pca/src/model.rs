@@ -1,5 +1,7 @@
 //! Placing new samples on fitted PCs.
 
+use std::sync::Arc;
+
 use eigene_linalg::dense::{add_product, product};
 use eigene_linalg::genotype::{self, BLOCK, GenotypeSource, Scaling, Subset};
 use eigene_linalg::{Mat, MatRef, Resources, RowMatrix};
@@ -30,7 +32,7 @@ pub struct Model {
     /// How each feature is standardised.
     pub scalings: Vec<RowScaling>,
     /// U: features × PCs.
-    pub loadings: Mat<f64>,
+    pub loadings: Arc<Mat<f64>>,
     /// For each PC, the [shrinkage](Noise::shrinkage) of a new sample's score.
     pub shrinkage: Vec<f64>,
 }

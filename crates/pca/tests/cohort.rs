@@ -256,10 +256,9 @@ fn failed_samples_and_variants_are_set_aside_and_sparse_data_name_the_filter() {
 
 #[test]
 fn held_out_samples_do_not_shrink() {
-    let (cohort, all) = (Cohort::new(480, 5000, 0.004), Vec::from_iter(0..5000));
+    let cohort = Cohort::new(480, 5000, 0.004);
     let source = cohort.source();
-    let [fitted, held] =
-        [0..180, 180..480].map(|samples| Subset::new(&source, &all).with_samples(&Vec::from_iter(samples)));
+    let [fitted, held] = [0..180, 180..480].map(|samples| Subset::of_samples(&source, &Vec::from_iter(samples)));
     let pca = CohortPca::new(&fitted, &cohort.loci(1), &Options::as_is(), Resources::default()).unwrap();
     let matches: Vec<Match> =
         pca.variants.iter().enumerate().map(|(feature, &row)| Match { row, feature, swapped: false }).collect();

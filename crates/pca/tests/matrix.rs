@@ -17,7 +17,7 @@ fn every_route_gives_the_same_components_and_their_identities_hold() {
             let (identities, tolerance) = (x.identities(&pca), if route == Route::Krylov { 1e-3 } else { 1e-7 });
             assert!(
                 (&pca.eigenvectors - &by_svd.eigenvectors).norm_max() < tolerance
-                    && (&pca.loadings - &by_svd.loadings).norm_max() < tolerance,
+                    && (&*pca.loadings - &*by_svd.loadings).norm_max() < tolerance,
                 "{route:?}"
             );
             assert!((&identities.recovered - &pca.eigenvectors).norm_max() < tolerance);

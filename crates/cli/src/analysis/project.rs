@@ -198,9 +198,8 @@ impl Settings {
         if genotypes.source().has_dosages() {
             account.choose("dosages are used");
         }
-        let all: Vec<usize> = (0..genotypes.variants.len()).collect();
         outcome.projection = saved.model.project_genotypes(
-            &Subset::new(genotypes.source(), &all).with_samples(&samples),
+            &Subset::of_samples(genotypes.source(), &samples),
             &matches,
             self.correction,
             resources,

@@ -6,8 +6,7 @@ use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
 use eigene_linalg::simd::vectorized;
 use eigene_model::names::{count, thousands};
 
-use super::site::for_each_site;
-use super::variants::Variants;
+use super::site_list::{Alleles, SiteList};
 use super::{Genotypes, Samples};
 use crate::error::Error;
 use crate::shared_file::SharedFile;
@@ -40,14 +39,8 @@ pub(super) fn open(path: &Path) -> Result<Genotypes, Error> {
     }
     let is_bed = path.extension().is_none_or(|ending| ending != "pgen");
     let [bim, fam] = if is_bed { ["bim", "fam"] } else { ["pvar", "psam"] }.map(|ending| path.with_extension(ending));
-    let mut variants = Variants::default();
-    let read_variants = || {
-        for_each_site(&bim, |site| {
-            site.variants().map(|found| found.take(1).for_each(|(_, variant)| variants.push(variant)))
-        })
-    };
-    let (samples, read) = rayon::join(|| Samples::read(&fam), read_variants);
-    let samples = read.and(samples)?;
+    let (samples, sites) = rayon::join(|| Samples::read(&fam), || SiteList::read(&bim, Alleles::First));
+    let (variants, samples) = (sites?.variants, samples?);
 
     let (width, size) = (samples.count().div_ceil(4) as u64, file.size - HEADER);
     if size != width * variants.len() as u64 {

@@ -10,8 +10,7 @@ use eigene_model::names::count;
 use record::{Decoder, Kind};
 
 use super::bytes::{Bytes, packed_value};
-use super::site::for_each_site;
-use super::variants::Variants;
+use super::site_list::{Allele, Alleles, SiteList};
 use super::{GenotypeOptions, Genotypes, Samples, with_ending};
 use crate::error::Error;
 use crate::shared_file::SharedFile;
@@ -29,14 +28,6 @@ struct Pgen {
     use_dosages: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Allele {
-    record: u32,
-    /// Its number among the alternative alleles, from 1, and how many there are.
-    number: u32,
-    of: u32,
-}
-
 pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, Error> {
     let companion = |endings: &[&str]| {
         endings
@@ -47,15 +38,7 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
     };
     let (pvar, psam) = (companion(&["pvar", "pvar.zst", "pvar.gz", "bim"]), companion(&["psam", "fam"]));
     let (samples, file) = (Samples::read(&psam)?, SharedFile::open(path)?);
-    let (mut variants, mut alleles, mut records, mut filtered) = (Variants::default(), Vec::new(), 0, 0);
-    for_each_site(&pvar, |site| {
-        for (number, variant) in site.variants()?.filter(|_| site.passed()) {
-            variants.push(variant);
-            alleles.push(Allele { record: records, number: number as u32, of: site.allele_count() as u32 - 1 });
-        }
-        (records, filtered) = (records + 1, filtered + usize::from(!site.passed()));
-        Ok(())
-    })?;
+    let SiteList { variants, alleles, records, filtered } = SiteList::read(&pvar, Alleles::Passing)?;
 
     let mut header = Vec::new();
     file.read(0..3, &mut header)?;

@@ -2,6 +2,7 @@
 
 use eigene_pca::Locus;
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 /// One variant.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -47,23 +48,24 @@ pub(crate) fn bare_chromosome(name: &str) -> &str {
 }
 
 impl Variants {
-    fn with_capacity(variants: usize) -> Self {
-        Self { loci: Vec::with_capacity(variants), entries: Vec::with_capacity(variants), ..Self::default() }
+    /// Makes room for this many more, so that a large table is not copied as it grows.
+    pub(crate) fn reserve(&mut self, variants: usize) {
+        self.loci.reserve(variants);
+        self.entries.reserve(variants);
+    }
+
+    fn number_of(&mut self, chromosome: &str) -> u32 {
+        *self.places.entry(bare_chromosome(chromosome).into()).or_insert_with(|| {
+            self.chromosomes.push(chromosome.into());
+            self.chromosomes.len() as u32 - 1
+        })
     }
 
     /// Adds a variant at the end.
     pub fn push(&mut self, variant: Variant) {
-        let same = self
-            .loci
-            .last()
-            .map(|last| last.chromosome)
-            .filter(|&last| self.chromosomes[last as usize] == variant.chromosome);
-        let chromosome = same.unwrap_or_else(|| {
-            *self.places.entry(bare_chromosome(variant.chromosome).into()).or_insert_with(|| {
-                self.chromosomes.push(variant.chromosome.into());
-                self.chromosomes.len() as u32 - 1
-            })
-        });
+        let last = self.loci.last().map(|last| last.chromosome);
+        let same = last.filter(|&last| self.chromosomes[last as usize] == variant.chromosome);
+        let chromosome = same.unwrap_or_else(|| self.number_of(variant.chromosome));
         self.loci.push(Locus { chromosome, position: variant.position });
         let parts = [variant.id, variant.reference, variant.alternative];
         self.entries.push(Entry {
@@ -73,6 +75,26 @@ impl Variants {
             quality: variant.quality,
         });
         self.text.extend(parts);
+    }
+
+    /// Adds the variants of another table at the end.
+    pub(crate) fn append(&mut self, other: &Self) {
+        let numbers: Vec<u32> = other.chromosomes.iter().map(|name| self.number_of(name)).collect();
+        self.loci.extend(other.loci.iter().map(|&own| Locus { chromosome: numbers[own.chromosome as usize], ..own }));
+        self.entries.extend(other.entries.iter().map(|&own| Entry { start: self.text.len() + own.start, ..own }));
+        self.text.push_str(&other.text);
+    }
+
+    /// The table of some of the variants.
+    pub fn select(&self, indices: &[usize]) -> Self {
+        const PIECE: usize = 1 << 13;
+        let mut all = Self::default();
+        all.reserve(indices.len());
+        for batch in indices.chunks(PIECE * 4 * rayon::current_num_threads()) {
+            let pieces = batch.par_chunks(PIECE).map(|piece| piece.iter().map(|&index| self.get(index)).collect());
+            pieces.collect::<Vec<Self>>().iter().for_each(|piece| all.append(piece));
+        }
+        all
     }
 
     /// The number of variants.
@@ -127,7 +149,8 @@ impl Variants {
 impl<'a> FromIterator<Variant<'a>> for Variants {
     fn from_iter<I: IntoIterator<Item = Variant<'a>>>(variants: I) -> Self {
         let variants = variants.into_iter();
-        let mut all = Self::with_capacity(variants.size_hint().0);
+        let mut all = Self::default();
+        all.reserve(variants.size_hint().0);
         variants.for_each(|variant| all.push(variant));
         all
     }

@@ -30,26 +30,20 @@ pub(super) fn push_number(out: &mut Vec<u8>, value: f64, digits: usize) {
         );
     }
     // The binary exponent gives the decimal one, or one less.
-    let mut exponent = if size.is_normal() {
+    let exponent = if size.is_normal() {
         (((size.to_bits() >> 52) as i64 - 1023) * 78913) >> 18
     } else {
         size.log10().floor() as i64
     };
     let shift = digits as i64 - 1 - exponent;
-    let mut scaled = match POWERS.get(shift.unsigned_abs() as usize) {
-        Some(power) => {
-            if shift < 0 {
-                size / power
-            } else {
-                size * power
-            }
-        }
+    let scaled = match POWERS.get(shift.unsigned_abs() as usize) {
+        Some(power) if shift < 0 => size / power,
+        Some(power) => size * power,
         None => size * 10f64.powi((shift / 2) as i32) * 10f64.powi((shift - shift / 2) as i32),
     };
-    if scaled >= POWERS[digits] {
-        (scaled, exponent) = (scaled / 10.0, exponent + 1);
-    }
-    push_digits(out, scaled, exponent, digits);
+    // A branch on this could not be predicted.
+    let over = usize::from(scaled >= POWERS[digits]);
+    push_digits(out, scaled * [1.0, 0.1][over], exponent + over as i64, digits);
 }
 
 /// Appends a p-value, which may be far below the smallest `f64`.
@@ -61,13 +55,17 @@ pub(super) fn push_p_value(out: &mut Vec<u8>, p: PValue, digits: usize) {
     push_digits(out, mantissa * POWERS[digits - 1], exponent, digits);
 }
 
-/// The eight digits of a number, the first in the lowest byte, by dividing all its parts at once.
-fn eight_digits(number: u64) -> u128 {
-    let halves = (number / 10_000) | (number % 10_000) << 32;
-    let hundreds = (halves * 10_486) >> 20 & 0x7f_0000_007f;
-    let pairs = hundreds | (halves - 100 * hundreds) << 16;
-    let tens = (pairs * 103) >> 10 & 0x000f_000f_000f_000f;
-    (tens | (pairs - 10 * tens) << 8).into()
+/// The eight digits of a number, the first in the lowest byte.
+fn eight_digits(number: u32) -> u128 {
+    static FOURS: [u32; 10_000] = {
+        let (mut all, mut n) = ([0; 10_000], 0);
+        while n < 10_000 {
+            all[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+            n += 1;
+        }
+        all
+    };
+    u128::from(FOURS[number as usize / 10_000]) | u128::from(FOURS[number as usize % 10_000]) << 32
 }
 
 /// Appends the first `count` of some bytes. A copy of fixed length needs no call.
@@ -78,14 +76,16 @@ fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], count: usize) {
 }
 
 /// `scaled` has `digits` digits before its point, and the first of them is worth 10^`exponent`.
+#[inline(always)]
 fn push_digits(out: &mut Vec<u8>, scaled: f64, mut exponent: i64, digits: usize) {
-    let number = (scaled + 0.5) as i64 as u64;
-    let all = eight_digits(number / 100_000_000) | eight_digits(number % 100_000_000) << 64;
-    let leading_zeros = all.trailing_zeros() as usize / 8;
-    let length = 16 - leading_zeros - all.leading_zeros() as usize / 8;
-    let from =
-        |digit: usize| (all >> (8 * leading_zeros) >> (8 * digit) | u128::from_le_bytes([b'0'; 16])).to_le_bytes();
-    exponent += (16 - leading_zeros) as i64 - digits as i64;
+    let mut sixteen = (scaled + 0.5) as i64 as u64 * POWERS[16 - digits] as i64 as u64;
+    if sixteen >= 10u64.pow(16) {
+        std::hint::cold_path();
+        (sixteen, exponent) = (sixteen / 10, exponent + 1);
+    }
+    let all = eight_digits((sixteen / 100_000_000) as u32) | eight_digits((sixteen % 100_000_000) as u32) << 64;
+    let length = 16 - all.leading_zeros() as usize / 8;
+    let from = |digit: usize| (all >> (8 * digit) | u128::from_le_bytes([b'0'; 16])).to_le_bytes();
     let is_fixed = (-4..digits.max(5) as i64).contains(&exponent);
     if is_fixed && exponent < 0 {
         push_first(out, *b"0.000000", (1 - exponent) as usize);
@@ -128,6 +128,16 @@ mod tests {
         let texts = [0.0, -0.0, 1.0, -2.5, 1200.0, 0.000123456, 1.5e-5, 9.99996, 1e21, 5e-324, f64::NAN]
             .map(|value| significant(value, 4));
         assert_eq!(texts, ["0", "0", "1", "-2.5", "1200", "0.0001235", "1.5e-05", "10", "1e+21", "4.941e-324", "NA"]);
+    }
+
+    #[test]
+    fn powers_of_ten_and_their_neighbours_round_to_one() {
+        for exponent in (-300..-5).chain(10..300) {
+            let power: f64 = format!("1e{exponent}").parse().unwrap();
+            for value in [power.next_down(), power, power.next_up()] {
+                assert_eq!(significant(value, 10), format!("1e{exponent:+03}"));
+            }
+        }
     }
 
     #[test]

@@ -74,8 +74,10 @@ impl SavedModel {
                         reference: reference.clone().map(|own| (own.counts, own.divisor)),
                     },
                 },
-                scalings: Streamed(scalings.len(), |row: usize| [scalings[row].centre, scalings[row].factor]),
-                loadings: Streamed(rows * loadings.ncols(), |place: usize| loadings[(place % rows, place / rows)]),
+                scalings: Streamed(scalings.len(), || scalings.iter().map(|own| [own.centre, own.factor])),
+                loadings: Streamed(rows * loadings.ncols(), || {
+                    (0..loadings.ncols()).flat_map(|pc| loadings.col_as_slice(pc))
+                }),
                 shrinkage: self.model.shrinkage.clone(),
                 variance_explained: self.variance_explained.clone(),
             },
@@ -117,7 +119,7 @@ impl SavedModel {
         {
             return Err(CONTAINER.damaged(path));
         }
-        let loadings = MatRef::from_column_major_slice(&loadings, rows, shrinkage.len()).to_owned();
+        let loadings = MatRef::from_column_major_slice(&loadings, rows, shrinkage.len()).to_owned().into();
         let scalings = scalings.into_iter().map(|[centre, factor]| RowScaling { centre, factor }).collect();
         Ok(Self { model: Model { scalings, loadings, shrinkage }, features, variance_explained })
     }

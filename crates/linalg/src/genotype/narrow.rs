@@ -11,6 +11,7 @@ use super::scaling::Scaling;
 use super::source::{GenotypeSource, SourceError, block_range};
 use crate::dense::mirror_lower;
 use crate::resources::Resources;
+use crate::simd::vectorized;
 
 /// The relative error of one block's sums. Blocks are added in double precision.
 pub(super) const PRECISION: f64 = 1e-6;
@@ -43,10 +44,15 @@ pub(super) fn gram(
                 1.0,
                 Par::Seq,
             );
-            for j in 0..samples {
-                let lower = sum.col_as_slice_mut(j)[j..].iter_mut().zip(&part.col_as_slice(j)[j..]);
-                lower.for_each(|(sum, &part)| *sum += f64::from(part));
-            }
+            vectorized(
+                #[inline(always)]
+                || {
+                    for j in 0..samples {
+                        let lower = sum.col_as_slice_mut(j)[j..].iter_mut().zip(&part.col_as_slice(j)[j..]);
+                        lower.for_each(|(sum, &part)| *sum += f64::from(part));
+                    }
+                },
+            );
             resources.progress.advance(calls.variants());
         }
         Ok(sum)

@@ -127,7 +127,7 @@ impl GenotypeSource for InMemory {
 /// Some variants and samples of another source, in their own order.
 pub struct Subset<'a> {
     source: &'a dyn GenotypeSource,
-    variants: &'a [usize],
+    variants: Option<&'a [usize]>,
     samples: Option<SampleSet>,
     spare: Pool<GenotypeBlock>,
 }
@@ -135,7 +135,12 @@ pub struct Subset<'a> {
 impl<'a> Subset<'a> {
     /// The given variants, which must rise, with all the samples.
     pub fn new(source: &'a dyn GenotypeSource, variants: &'a [usize]) -> Self {
-        Self { source, variants, samples: None, spare: Pool::default() }
+        Self { source, variants: Some(variants), samples: None, spare: Pool::default() }
+    }
+
+    /// The given samples, with all the variants.
+    pub fn of_samples(source: &'a dyn GenotypeSource, samples: &[usize]) -> Self {
+        Self { source, variants: None, samples: None, spare: Pool::default() }.with_samples(samples)
     }
 
     /// Keeps only the given samples of the whole source.
@@ -145,6 +150,10 @@ impl<'a> Subset<'a> {
         self.samples = chosen.contains(&false).then(|| SampleSet::new(&chosen));
         self
     }
+
+    fn in_source(&self, variants: &[usize]) -> Vec<usize> {
+        variants.iter().map(|&variant| self.variants.map_or(variant, |chosen| chosen[variant])).collect()
+    }
 }
 
 impl GenotypeSource for Subset<'_> {
@@ -153,11 +162,11 @@ impl GenotypeSource for Subset<'_> {
     }
 
     fn variants(&self) -> usize {
-        self.variants.len()
+        self.variants.map_or(self.source.variants(), <[usize]>::len)
     }
 
     fn read(&self, variants: &[usize], block: &mut GenotypeBlock) -> Result<(), SourceError> {
-        let variants: Vec<usize> = variants.iter().map(|&variant| self.variants[variant]).collect();
+        let variants = self.in_source(variants);
         let Some(samples) = &self.samples else { return self.source.read(&variants, block) };
         self.spare.with(|whole| self.source.read(&variants, whole).map(|()| samples.copy(whole, block)))
     }
@@ -167,8 +176,7 @@ impl GenotypeSource for Subset<'_> {
     }
 
     fn read_dosages(&self, variants: &[usize], out: &mut Vec<f32>) -> Result<(), SourceError> {
-        let variants: Vec<usize> = variants.iter().map(|&variant| self.variants[variant]).collect();
-        self.source.read_dosages(&variants, out)?;
+        self.source.read_dosages(&self.in_source(variants), out)?;
         if let Some(samples) = &self.samples {
             samples.apply_to_rows(out, self.source.samples());
         }

@@ -1,6 +1,7 @@
 //! The space in which eigenvectors are sought.
 
 use faer::{Mat, MatMut, MatRef};
+use rayon::prelude::*;
 
 use crate::dense::{self, Eigen, NoConvergence, add_product, product};
 
@@ -15,7 +16,8 @@ pub(super) struct Space {
     capacity: usize,
 }
 
-/// A matrix that grows by columns. Its room is zeroed lazily, so the threads of a product share the cost.
+/// A matrix that grows by columns. With many samples it is most of a PCA's memory, so it is never
+/// copied, and its room is not touched until it is used.
 struct Columns {
     values: Vec<f64>,
     rows: usize,
@@ -23,19 +25,34 @@ struct Columns {
 }
 
 impl Columns {
+    fn empty(rows: usize, capacity: usize) -> Self {
+        Self { values: Vec::with_capacity(rows * capacity), rows, count: 0 }
+    }
+
     fn view(&self) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice(&self.values[..self.rows * self.count], self.rows, self.count)
+        MatRef::from_column_major_slice(&self.values, self.rows, self.count)
+    }
+
+    fn view_mut(&mut self) -> MatMut<'_, f64> {
+        MatMut::from_column_major_slice_mut(&mut self.values, self.rows, self.count)
     }
 
     /// Adds the columns of A·B.
     fn push_product(&mut self, a: MatRef<f64>, b: MatRef<f64>) {
-        let room = &mut self.values[self.rows * self.count..][..self.rows * b.ncols()];
-        add_product(MatMut::from_column_major_slice_mut(room, self.rows, b.ncols()), a, b, 1.0);
-        self.count += b.ncols();
+        let (old, new) = (self.count, b.ncols());
+        self.values.par_extend(rayon::iter::repeat_n(0.0, self.rows * new).with_min_len(1 << 16));
+        self.count += new;
+        add_product(self.view_mut().subcols_mut(old, new), a, b, 1.0);
     }
 
-    fn empty(rows: usize, capacity: usize) -> Self {
-        Self { values: vec![0.0; rows * capacity], rows, count: 0 }
+    /// Replaces the matrix by its product with B, which must not widen it.
+    fn combine(&mut self, b: MatRef<f64>) {
+        self.view_mut().par_row_chunks_mut(1024).for_each(|rows| {
+            let combined = product(rows.as_ref(), b);
+            rows.subcols_mut(0, b.ncols()).copy_from(combined);
+        });
+        self.count = b.ncols();
+        self.values.truncate(self.rows * self.count);
     }
 }
 
@@ -110,10 +127,8 @@ impl Space {
             return;
         }
         let best = ritz.vectors.subcols(0, self.capacity / 3);
-        for matrix in [&mut self.basis, &mut self.image] {
-            let old = std::mem::replace(matrix, Columns::empty(matrix.rows, self.capacity.min(matrix.rows)));
-            matrix.push_product(old.view(), best);
-        }
+        self.basis.combine(best);
+        self.image.combine(best);
         self.projection = product(best.transpose(), product(self.projection.as_ref(), best).as_ref());
     }
 }

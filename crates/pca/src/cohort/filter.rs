@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset, map_blocks};
 
-use super::{Options, Removed, Role};
+use super::{Options, Removed, Role, samples_where};
 use crate::Locus;
 use crate::error::Error;
 use crate::genotypes::count_calls;
@@ -51,28 +51,24 @@ pub(super) fn apply(
     if loci.len() != source.variants() {
         return Err(Error::Invalid("there must be one locus for each variant"));
     }
-    let (all, mut counts) = (Vec::from_iter(0..source.variants()), count_calls(source, resources)?);
+    let (total, mut counts) = (source.variants(), count_calls(source, resources)?);
     let complete = |counts: &[CallCounts], limit: Option<f64>| {
-        all.iter()
-            .copied()
-            .filter(|&variant| limit.is_none_or(|limit| counts[variant].missing_rate() <= limit))
-            .collect::<Vec<_>>()
+        let mut variants = Vec::from_iter(0..total);
+        variants.retain(|&variant| limit.is_none_or(|limit| counts[variant].missing_rate() <= limit));
+        variants
     };
     let (mut roles, mut missing_rates) = (vec![Role::Fitted; source.samples()], Vec::new());
     if let Some(limit) = options.max_sample_missing {
         // Where few variants pass, the cause may be a group of failed samples, so all variants vote.
-        let passing = Some(complete(&counts, options.max_variant_missing))
-            .filter(|passing| passing.len() as f64 >= FEW_SHARE * all.len() as f64);
-        missing_rates = sample_missing_rates(source, passing.as_ref().unwrap_or(&all), &counts, resources)?;
+        let passing = complete(&counts, options.max_variant_missing);
+        let (called, are_few) = (passing.len(), (passing.len() as f64) < FEW_SHARE * total as f64);
+        let voters = if are_few { complete(&counts, None) } else { passing };
+        missing_rates = sample_missing_rates(source, &voters, &counts, resources)?;
         let kept: Vec<usize> = (0..roles.len()).filter(|&sample| missing_rates[sample] <= limit).collect();
         if 2 * kept.len() < roles.len() {
-            return Err(match passing {
-                Some(_) => Error::TooFewLeft { filter: Filter::SampleMissing, left: kept.len(), before: roles.len() },
-                None => Error::TooFewLeft {
-                    filter: Filter::VariantMissing,
-                    left: complete(&counts, options.max_variant_missing).len(),
-                    before: all.len(),
-                },
+            return Err(match are_few {
+                true => Error::TooFewLeft { filter: Filter::VariantMissing, left: called, before: total },
+                false => Error::TooFewLeft { filter: Filter::SampleMissing, left: kept.len(), before: roles.len() },
             });
         } else if kept.len() < roles.len() {
             roles
@@ -80,14 +76,14 @@ pub(super) fn apply(
                 .zip(&missing_rates)
                 .filter(|(_, rate)| **rate > limit)
                 .for_each(|(role, _)| *role = Role::Incomplete);
-            counts = count_calls(&Subset::new(source, &all).with_samples(&kept), resources)?;
+            counts = count_calls(&Subset::of_samples(source, &kept), resources)?;
         }
     }
 
     let mut variants = complete(&counts, options.max_variant_missing);
     let called = variants.len();
-    if 2 * called < all.len() && (called < FEW_VARIANTS || (called as f64) < FEW_SHARE * all.len() as f64) {
-        return Err(Error::TooFewLeft { filter: Filter::VariantMissing, left: called, before: all.len() });
+    if 2 * called < total && (called < FEW_VARIANTS || (called as f64) < FEW_SHARE * total as f64) {
+        return Err(Error::TooFewLeft { filter: Filter::VariantMissing, left: called, before: total });
     }
     if let Some(limit) = options.min_maf {
         let minor = |c: CallCounts| {
@@ -98,13 +94,12 @@ pub(super) fn apply(
             return Err(Error::TooFewLeft { filter: Filter::Frequency, left: variants.len(), before: called });
         }
     }
-    let complete = Subset::new(source, &all)
-        .with_samples(&(0..roles.len()).filter(|&sample| roles[sample] == Role::Fitted).collect::<Vec<_>>());
+    let complete = Subset::of_samples(source, &samples_where(&roles, |role| role == Role::Fitted));
     let pruned = options
         .pruning
         .map_or_else(|| Ok(variants.clone()), |pruning| pruning.apply(&complete, loci, &variants, resources))?;
     let removed = Removed {
-        incomplete: all.len() - called,
+        incomplete: total - called,
         rare: called - variants.len(),
         linked: variants.len() - pruned.len(),
         ..Removed::default()

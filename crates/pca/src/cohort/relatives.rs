@@ -37,8 +37,8 @@ pub(super) fn set_aside(
     resources: Resources,
 ) -> Result<Kinship, SourceError> {
     let Some(asked) = options.max_kinship else { return Ok(Kinship::default()) };
-    let (all, samples) = (Vec::from_iter(0..source.variants()), samples_where(roles, |role| role == Role::Fitted));
-    let source = Subset::new(source, &all).with_samples(&samples);
+    let samples = samples_where(roles, |role| role == Role::Fitted);
+    let source = Subset::of_samples(source, &samples);
     let find = |threshold| find_relatives(&source, counts, passing, pruned, threshold, resources);
     let (mut relatives, mut applied) = (find(asked)?, None);
     let is_partial = relatives.pairs.is_none();

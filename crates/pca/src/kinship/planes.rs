@@ -1,7 +1,7 @@
 //! Genotypes turned sample by sample, as bit planes.
 
 use eigene_linalg::Resources;
-use eigene_linalg::genotype::{BLOCK, GenotypeBlock, GenotypeSource, Row, SourceError, map_blocks};
+use eigene_linalg::genotype::{BLOCK, GenotypeBlock, GenotypeSource, Row, SourceError, Subset, map_blocks};
 use eigene_linalg::simd::vectorized;
 use rayon::prelude::*;
 
@@ -97,15 +97,21 @@ fn turn(block: &GenotypeBlock) -> Vec<[u64; 2 * WORDS]> {
 
 impl SamplePlanes {
     pub fn read(source: &dyn GenotypeSource, resources: Resources) -> Result<Self, SourceError> {
-        let blocks = map_blocks(source, resources, |_, block| turn(block))?;
-        let words = blocks.len() * WORDS;
+        let words = source.variants().div_ceil(BLOCK) * WORDS;
         let mut bits = vec![0; source.samples() * 3 * words];
-        bits.par_chunks_mut((3 * words).max(1)).enumerate().for_each(|(sample, planes)| {
-            for (word, turned) in (0..words).map(|word| (word, &blocks[word / WORDS][sample])) {
-                let (low, high) = (turned[word % WORDS], turned[WORDS + word % WORDS]);
-                (planes[word], planes[words + word], planes[2 * words + word]) = (low & !high, !low, high);
-            }
-        });
+        // A few blocks at a time, so that the calls are not held twice.
+        let together = 2 * rayon::current_num_threads() * BLOCK;
+        for batch in Vec::from_iter(0..source.variants()).chunks(together) {
+            let blocks = map_blocks(&Subset::new(source, batch), resources, |_, block| turn(block))?;
+            bits.par_chunks_mut(3 * words).enumerate().for_each(|(sample, planes)| {
+                let halves = blocks
+                    .iter()
+                    .flat_map(|turned| (0..WORDS).map(move |w| (turned[sample][w], turned[sample][WORDS + w])));
+                for (word, (low, high)) in (batch[0] / 64..).zip(halves) {
+                    (planes[word], planes[words + word], planes[2 * words + word]) = (low & !high, !low, high);
+                }
+            });
+        }
         Ok(Self { words, bits })
     }
 

@@ -105,7 +105,7 @@ pub(super) fn select_variants(
     let (kept, removed) =
         steps.select_variants(&Subset::new(genotypes.source(), &variants).with_samples(&samples), &loci, resources)?;
     describe_removed(removed, steps, &mut account);
-    Ok((kept.into_iter().map(|row| genotypes.variants.get(variants[row])).collect(), account))
+    Ok((genotypes.variants.select(&Vec::from_iter(kept.into_iter().map(|row| variants[row]))), account))
 }
 
 /// The relatives among some samples, by the default steps, unless the filters leave too little to tell.
@@ -137,6 +137,7 @@ pub(in crate::analysis) fn decompose(
     let loci = keep_usable(genotypes, inheritance, &mut variants, &mut account)?;
     let source = Subset::new(genotypes.source(), &variants).with_samples(samples);
     let pca = CohortPca::new(&source, &loci, steps, resources)?;
+    drop(loci);
     let names: Vec<String> = samples.iter().map(|&sample| genotypes.samples.names().names[sample].clone()).collect();
     let chromosome = |region: &Region| genotypes.variants.chromosomes()[region.start.chromosome as usize].clone();
     let regions = [(&pca.removed_regions, true), (&pca.remaining_regions, false)].into_iter();
@@ -165,7 +166,8 @@ pub(in crate::analysis) fn decompose(
         ..
     } = pca;
     let ids = samples.iter().map(|&sample| [family(sample), genotypes.samples.ids[sample].clone()]).collect();
-    let features = Features::Variants(kept.into_iter().map(|row| genotypes.variants.get(variants[row])).collect());
+    let features =
+        Features::Variants(genotypes.variants.select(&Vec::from_iter(kept.into_iter().map(|row| variants[row]))));
     Ok(Outcome {
         samples: names,
         saved: SavedModel { model, features, variance_explained: components.variance_explained() },

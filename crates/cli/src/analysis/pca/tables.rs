@@ -83,7 +83,7 @@ impl Outcome {
         save("eigenvalues", self.eigenvalue_table())?;
         self.column_table().map_or(Ok(()), |table| save("associations", table))?;
         let loadings = || {
-            save("loadings", features.with_matrix(pc_names(self.components.count()), self.components.loadings.as_ref()))
+            save("loadings", features.with_matrix(pc_names(self.components.count()), self.components.loadings.as_dyn()))
         };
         let (loadings, model) = rayon::join(loadings, || {
             out.write(&format!("{prefix}{}", SavedModel::FILE), |file| self.saved.write(file))
