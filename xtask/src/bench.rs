@@ -3,17 +3,18 @@
 //! A machine's speed drifts, so each ratio comes from two runs that follow each other.
 
 mod agreement;
+pub mod cost;
 mod inputs;
 mod jobs;
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use cost::Cost;
 use jobs::{Job, Program};
-use wait4::Wait4;
 
 use crate::{root, run};
 
@@ -63,23 +64,6 @@ pub struct Arguments {
     /// Python, with pyarrow and scikit-learn
     #[arg(long, default_value = "python3")]
     python: PathBuf,
-}
-
-/// What some commands took, run one after another.
-#[derive(Clone, Copy, Default)]
-struct Cost {
-    seconds: f64,
-    /// Over all threads.
-    busy_seconds: f64,
-    /// At the peak.
-    bytes: u64,
-}
-
-impl Cost {
-    /// The share of the work that Amdahl's law would put on one thread to give this much idle time.
-    fn serial_share(self, threads: usize) -> f64 {
-        (threads as f64 * self.seconds / self.busy_seconds - 1.0) / (threads - 1) as f64
-    }
 }
 
 fn median(values: impl Iterator<Item = f64>) -> [f64; 3] {
@@ -169,17 +153,9 @@ impl Arguments {
                 // PCAone refuses a limit that its whole input fits in.
                 .replace("{gigabytes}", if self.quick { "0" } else { "2" })
                 .replace("{scripts}", &root().join("xtask/peers").to_string_lossy().replace(' ', "␣"));
-            let (mut command, log) = (self.command(program, threads), work.join(format!("{}.log", program.name())));
-            command.args(line.split(' ').map(|word| word.replace('␣', " "))).current_dir(work).stdin(Stdio::null());
-            command.stdout(File::create(work.join(format!("{}.out", program.name())))?).stderr(File::create(&log)?);
-            let start = Instant::now();
-            let used = command.spawn()?.wait4()?;
-            ensure!(used.status.success(), "{command:?} failed:\n{}", fs::read_to_string(log)?);
-            cost = Cost {
-                seconds: cost.seconds + start.elapsed().as_secs_f64(),
-                busy_seconds: cost.busy_seconds + (used.rusage.utime + used.rusage.stime).as_secs_f64(),
-                bytes: cost.bytes.max(used.rusage.maxrss),
-            };
+            let mut command = self.command(program, threads);
+            command.args(line.split(' ').map(|word| word.replace('␣', " ")));
+            cost = cost.then(Cost::of(&command, work, program.name())?);
         }
         Ok(cost)
     }

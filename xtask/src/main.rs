@@ -15,12 +15,15 @@ enum Task {
     Fixtures(fixtures::Arguments),
     /// Run the micro-benchmarks, then time whole commands beside their peers
     Bench(bench::Arguments),
+    #[command(hide = true)]
+    Measure(bench::cost::Measure),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Fixtures(arguments) => arguments.run(),
         Task::Bench(arguments) => arguments.run(),
+        Task::Measure(arguments) => arguments.run(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use eigene_pca::Match;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::genotypes::{Variant, Variants, bare_chromosome};
 
@@ -52,7 +52,7 @@ fn orient(new: Variant, old: Variant) -> Option<(bool, bool)> {
 
 /// The places of each key.
 fn index<K: Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> HashMap<K, Vec<usize>> {
-    let mut places = HashMap::<K, Vec<usize>>::default();
+    let mut places = HashMap::<K, Vec<usize>>::with_capacity(keys.size_hint().0);
     keys.enumerate()
         .filter_map(|(place, key)| Some((place, key?)))
         .for_each(|(place, key)| places.entry(key).or_default().push(place));

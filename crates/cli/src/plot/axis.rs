@@ -145,7 +145,7 @@ impl Scale {
     /// The margin that it needs below the plot.
     pub fn room_below(&self) -> f64 {
         let names =
-            if self.degrees == 0.0 { LINE } else { self.widest() * self.degrees.to_radians().sin() + LINE / 2.0 };
+            if self.degrees == 0.0 { LINE + 3.0 } else { self.widest() * self.degrees.to_radians().sin() + LINE / 2.0 };
         TICK + if self.ticks.is_empty() { 0.0 } else { names } + self.title_room()
     }
 
@@ -173,8 +173,8 @@ impl Scale {
             false,
         );
         for (value, name) in &self.ticks {
-            let (anchor, drop) =
-                if self.degrees == 0.0 { (Anchor::Middle, LINE / 2.0 + 1.0) } else { (Anchor::End, 5.0) };
+            // A whole line below the axis clears the lowest name of the other one.
+            let (anchor, drop) = if self.degrees == 0.0 { (Anchor::Middle, LINE - TICK) } else { (Anchor::End, 5.0) };
             canvas.text([x(*value), area.bottom + TICK + drop], anchor, self.degrees, name);
         }
         canvas.text(

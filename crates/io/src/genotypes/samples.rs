@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 
 use crate::error::{Error, excerpt};
 use crate::matching::SampleNames;
@@ -27,7 +27,7 @@ pub struct Samples {
 impl Samples {
     pub(super) fn new(origin: &Path, ids: Vec<String>, families: Option<Vec<String>>) -> Result<Self, Error> {
         let repeated = |names: &[String]| {
-            let mut seen = HashSet::default();
+            let mut seen = HashSet::with_capacity(names.len());
             names.iter().find(|name| !seen.insert(*name)).map(|name| excerpt(name))
         };
         let full: Vec<String> =

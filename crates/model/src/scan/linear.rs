@@ -139,7 +139,10 @@ impl Linear {
         called.products.copy_from_slice(&self.whole.products);
         called.sum_sq.copy_from_slice(&self.whole.sum_sq);
         for samples in missing.chunks(GATHERED) {
-            samples.iter().for_each(|&sample| self.rows.row(sample as usize).iter().step_by(8).for_each(prefetch));
+            for row in samples.iter().map(|&sample| self.rows.row(sample as usize)) {
+                row.iter().step_by(8).for_each(prefetch);
+                prefetch(&row[width - 1]);
+            }
             gathered.clear();
             samples.iter().for_each(|&sample| gathered.extend_from_slice(self.rows.row(sample as usize)));
             let rows = MatRef::from_row_major_slice(gathered, samples.len(), width);
