@@ -121,25 +121,26 @@ pub fn prefetch<T>(value: &T) {
     let _ = value;
 }
 
-/// Bytes times bytes into 16-bit sums, which compilers turn into widening multiply-adds.
+/// Whole rows of 16-bit lanes, a shape that compilers vectorise for both NEON and SSE2.
 fn multiply_portable(panel: &Panel, digits: &Digits, sums: &mut Sums) {
-    const WIDTH: usize = 4;
-    for start in (0..LANES).step_by(WIDTH) {
-        let mut partial = [[0i16; 4 * WIDTH]; GROUP];
-        for (lanes, digits) in panel.0.iter().zip(digits) {
-            let genotypes: &[i8] = bytemuck::cast_slice(&lanes[start..start + WIDTH]);
+    // A step adds four products to a sum here, so only half the steps fit.
+    for (steps, digits) in panel.0.chunks(STEPS / 2).zip(digits.chunks(STEPS / 2)) {
+        let mut partial = [[0i16; LANES]; GROUP];
+        for (words, digits) in steps.iter().zip(digits) {
+            let mut g = [[0i16; LANES]; 4];
+            for (lane, word) in words.iter().enumerate() {
+                for (byte, g) in g.iter_mut().enumerate() {
+                    g[lane] = (word >> (8 * byte) & 3) as i16;
+                }
+            }
             for (partial, digits) in partial.iter_mut().zip(digits) {
-                let digits: [i8; 4 * WIDTH] = bytemuck::cast([*digits; WIDTH]);
-                for i in 0..4 * WIDTH {
-                    partial[i] += i16::from(genotypes[i]) * i16::from(digits[i]);
+                let d = digits.map(i16::from);
+                for (lane, sum) in partial.iter_mut().enumerate() {
+                    *sum += g[0][lane] * d[0] + g[1][lane] * d[1] + g[2][lane] * d[2] + g[3][lane] * d[3];
                 }
             }
         }
-        for (sums, partial) in sums.iter_mut().zip(&partial) {
-            for (sum, bytes) in sums[start..].iter_mut().zip(partial.as_chunks::<4>().0) {
-                *sum += bytes.iter().map(|&b| i32::from(b)).sum::<i32>();
-            }
-        }
+        sums.as_flattened_mut().iter_mut().zip(partial.as_flattened()).for_each(|(sum, &part)| *sum += i32::from(part));
     }
 }
 
