@@ -9,7 +9,10 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::qr::no_pivoting::factor as qr;
 use faer::linalg::{evd, matmul, svd, triangular_solve};
 use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::traits::ComplexField;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
+
+use crate::simd::clear_wide_registers;
 
 /// Multiply-adds below which a product is not worth another task.
 const LEAST_TASK: usize = 1 << 22;
@@ -37,12 +40,14 @@ pub fn add_product(out: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>, factor: f64
 /// `out` = A·B on the calling thread, for use inside a parallel loop.
 pub fn serial_product(out: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>) {
     matmul::matmul(out, Accum::Replace, a, b, 1.0, Par::Seq);
+    clear_wide_registers();
 }
 
 fn add_product_in_tasks(mut out: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>, factor: f64, task: usize) {
     let (rows, inner, columns) = (a.nrows(), a.ncols(), b.ncols());
     if rows * inner * columns <= task {
         matmul::matmul(out, Accum::Add, a, b, factor, Par::Seq);
+        clear_wide_registers();
     } else if inner > 8 * rows.max(columns) {
         let ((a0, a1), (b0, b1)) = (a.split_at_col(inner / 2), b.split_at_row(inner / 2));
         let mut rest = Mat::zeros(rows, columns);
@@ -75,11 +80,17 @@ pub fn gram(a: MatRef<f64>) -> Mat<f64> {
     out
 }
 
+/// The lower triangle of AᵀA, on the calling thread.
+pub(crate) fn lower_gram_by_faer<T: ComplexField>(out: MatMut<T>, accumulate: Accum, a: MatRef<T>) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    triangular::matmul(out, lower, accumulate, a.transpose(), full, a, full, T::one_impl(), Par::Seq);
+    clear_wide_registers();
+}
+
 fn add_lower_gram(mut out: MatMut<f64>, a: MatRef<f64>, task: usize) {
     let (inner, size) = a.shape();
     if inner * size * size <= task {
-        let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        triangular::matmul(out, lower, Accum::Add, a.transpose(), full, a, full, 1.0, Par::Seq);
+        lower_gram_by_faer(out, Accum::Add, a);
     } else if inner > 8 * size {
         let (a0, a1) = a.split_at_row(inner / 2);
         let mut rest = Mat::zeros(size, size);
@@ -102,8 +113,7 @@ pub fn serial_lower_gram(out: &mut Mat<f64>, a: &Mat<f64>, rows: usize) {
     const NARROW: usize = 30;
     let size = a.ncols();
     if size > NARROW {
-        let (a, lower, full) = (a.subrows(0, rows), BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        return triangular::matmul(out.as_mut(), lower, Accum::Replace, a.transpose(), full, a, full, 1.0, Par::Seq);
+        return lower_gram_by_faer(out.as_mut(), Accum::Replace, a.subrows(0, rows));
     }
     for first_row in (0..size).step_by(3) {
         for first_column in (0..=first_row).step_by(3) {

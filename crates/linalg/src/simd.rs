@@ -109,6 +109,17 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     }
 }
 
+/// Ends a faer product. Its kernels leave the upper halves of the vector registers in use, which makes
+/// ordinary floating-point code up to four times slower until they are cleared.
+#[inline]
+pub(crate) fn clear_wide_registers() {
+    #[cfg(target_arch = "x86_64")]
+    if std::is_x86_feature_detected!("avx") {
+        // SAFETY: the feature has just been detected.
+        unsafe { std::arch::x86_64::_mm256_zeroupper() }
+    }
+}
+
 /// Asks for `value` to be brought into the cache, where the processor can be asked.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {

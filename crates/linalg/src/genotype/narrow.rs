@@ -1,15 +1,14 @@
 //! XᵀX for samples that fit one strip. A packed product would spend most of its time on rounding
 //! its operand and on the upper triangle, so the calls are expanded to single precision.
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, Par};
+use faer::{Accum, Mat};
 use rayon::prelude::*;
 
 use super::BLOCK;
 use super::block::GenotypeBlock;
 use super::scaling::Scaling;
 use super::source::{GenotypeSource, SourceError, block_range};
-use crate::dense::mirror_lower;
+use crate::dense::{lower_gram_by_faer, mirror_lower};
 use crate::resources::Resources;
 use crate::simd::vectorized;
 
@@ -32,18 +31,7 @@ pub(super) fn gram(
             for (column, (row, scaling)) in calls.rows().zip(&scalings[variants]).enumerate() {
                 row.expand(scaling.values().map(|value| value as f32), expanded.col_as_slice_mut(column));
             }
-            let (xt, full) = (expanded.subcols(0, calls.variants()), BlockStructure::Rectangular);
-            matmul(
-                part.as_mut(),
-                BlockStructure::TriangularLower,
-                Accum::Replace,
-                xt,
-                full,
-                xt.transpose(),
-                full,
-                1.0,
-                Par::Seq,
-            );
+            lower_gram_by_faer(part.as_mut(), Accum::Replace, expanded.subcols(0, calls.variants()).transpose());
             vectorized(
                 #[inline(always)]
                 || {
