@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use eigene_model::names::count;
 use rayon::prelude::*;
 
 use super::Variants;
@@ -45,6 +46,8 @@ pub(super) enum Alleles {
 struct Columns<'a> {
     header: Option<&'a str>,
     places: [Option<usize>; 7],
+    /// The cells that every line must have, since one more or fewer would shift the rest.
+    width: usize,
 }
 
 fn holds_cells(line: &&str) -> bool {
@@ -57,21 +60,32 @@ impl<'a> Columns<'a> {
         if first_line.starts_with("#CHROM") {
             let place = |name| cells.clone().position(|cell| cell.trim_start_matches('#') == name);
             let places = ["CHROM", "POS", "ID", "REF", "ALT", "FILTER", "INFO"].map(place);
-            return Self { header: Some(first_line), places };
+            return Self { header: Some(first_line), places, width: cells.count() };
         }
         // A `.bim` has no header, its column of centimorgans is optional, and its first allele is ALT.
-        let shift = usize::from(cells.count() > 5);
-        Self { header: None, places: [Some(0), Some(2 + shift), Some(1), Some(4 + shift), Some(3 + shift), None, None] }
+        let width = cells.count().max(first_line.split('\t').count().clamp(5, 6));
+        let shift = usize::from(width > 5);
+        let places = [Some(0), Some(2 + shift), Some(1), Some(4 + shift), Some(3 + shift), None, None];
+        Self { header: None, places, width }
     }
 
-    fn site<'c>(&self, cells: &[&'c str]) -> Result<Site<'c>, String> {
-        let fields = self.places.map(|place| cells.get(place?).copied());
+    /// `cells` is only a buffer.
+    fn site(&self, line: &'a str, cells: &mut Vec<&'a str>) -> Result<Site<'a>, String> {
+        const NEEDED: &str = "a variant needs a chromosome, an ID, a position and two alleles";
+        cells.clear();
+        cells.extend(line.split_ascii_whitespace());
+        let (found, width) = (cells.len(), self.width);
+        if found > width {
+            // Between tabs, a cell may hold spaces.
+            *cells = line.trim_end().split('\t').map(str::trim).collect();
+        }
+        if cells.len() != width {
+            return Err(format!("this line has {} where {width} are expected; {NEEDED}", count(found, "cell")));
+        }
+        let fields = self.places.map(|place| Some(cells[place?]));
         let [Some(chromosome), Some(position), Some(id), Some(reference), Some(alternatives), filter, info] = fields
         else {
-            let found = cells.len();
-            return Err(format!(
-                "a variant needs a chromosome, an ID, a position and two alleles, but this has {found} cells"
-            ));
+            return Err(format!("the header lacks a column; {NEEDED}"));
         };
         let (filter, info) = (filter.unwrap_or_default(), info.unwrap_or_default());
         Ok(Site { chromosome, position, id, reference, alternatives, filter, info })
@@ -93,10 +107,8 @@ impl SiteList {
             let (mut piece, mut cells) = (Self::default(), Vec::new());
             for (index, line) in text[start..end].lines().enumerate() {
                 if holds_cells(&line) && Some(line) != columns.header {
-                    cells.clear();
-                    cells.extend(line.split_ascii_whitespace());
                     columns
-                        .site(&cells)
+                        .site(line, &mut cells)
                         .and_then(|site| piece.push(site, wanted))
                         .map_err(|problem| (start, index, problem))?;
                 }
@@ -153,10 +165,25 @@ mod tests {
             let (alternatives, filter) = (["C,G", "C", "C"][i % 3], ["low", "PASS"][(i % 5).min(1)]);
             format!("{}\t{position}\trs{i}\tA\t{alternatives}\t{filter}\n", ["2", "1", "chr2"][3 * i / RECORDS])
         };
-        let file = tempfile::NamedTempFile::new().unwrap();
         let header = "##fileformat\n#CHROM\tPOS\tID\tREF\tALT\tFILTER\n".to_owned();
-        std::fs::write(&file, header + &String::from_iter((0..RECORDS).map(line))).unwrap();
+        parse(&(header + &String::from_iter((0..RECORDS).map(line))))
+    }
+
+    fn parse(text: &str) -> Result<SiteList, Error> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
         SiteList::read(file.path(), Alleles::Passing)
+    }
+
+    #[test]
+    fn a_lost_or_extra_cell_never_shifts_the_columns() {
+        let clean = "1\trs1\t0\t100\tA\tG\n";
+        let spaced = parse(&[clean, "1\tmy snp\t0\t200\tC\tT\n"].concat()).unwrap().variants;
+        assert_eq!((spaced.get(1).id, spaced.get(1).position, spaced.get(1).reference), ("my snp", 200, "T"));
+        assert_eq!(parse("1 rs1 100 A G\n").unwrap().variants.get(0).position, 100);
+        for lines in [["1 0 50 A G\n", clean], [clean, "1 my snp 0 200 C T\n"], ["1\trs1\t0\t100\tA\t\n"; 2]] {
+            assert!(parse(&lines.concat()).is_err_and(|error| error.to_string().contains("are expected")), "{lines:?}");
+        }
     }
 
     #[test]
