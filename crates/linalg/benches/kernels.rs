@@ -2,8 +2,8 @@
 #![allow(missing_docs)]
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use eigene_linalg::genotype::{Call, InMemory, Operand, Plane, Scaling, Standardized, map_blocks};
-use eigene_linalg::{Mat, Resources};
+use eigene_linalg::genotype::{Call, InMemory, Operand, Plane, ScaledGenotypes, map_blocks};
+use eigene_linalg::{Mat, Resources, Scaling};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -30,8 +30,9 @@ fn products(criterion: &mut Criterion) {
                 || map_blocks(&source, Resources::default(), |_, block| block.product(Plane::Dosage, &operand));
             group.bench_function("along samples", |bencher| bencher.iter(along_samples));
         }
-        let scalings = vec![Scaling { mean: 1.0, factor: 1.4, missing_rate }; VARIANTS];
-        let matrix = Standardized::new(&source, &scalings, Resources::default());
+        let scalings = vec![Scaling { centre: 1.0, factor: 1.4 }; VARIANTS];
+        let missing_rates = vec![missing_rate; VARIANTS];
+        let matrix = ScaledGenotypes::new(&source, &scalings, &missing_rates, Resources::default());
         group.bench_function(format!("along variants, {missing_rate} missing"), |bencher| {
             bencher.iter(|| matrix.transposed_product(w.as_ref(), TWO_SLICES));
         });

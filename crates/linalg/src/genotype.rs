@@ -2,7 +2,7 @@
 //!
 //! A [`GenotypeSource`] hands out [`GenotypeBlock`]s of up to [`BLOCK`] variants. Genotypes are small
 //! integers, so a dense [`Operand`] is rounded to a few signed bytes and the product is summed
-//! exactly in integers. [`Standardized`] adds centring, scaling and missing calls on top.
+//! exactly in integers. [`ScaledGenotypes`] adds centring, scaling and missing calls on top.
 
 mod block;
 mod missing;
@@ -10,18 +10,16 @@ mod narrow;
 mod operand;
 mod product;
 mod sample_set;
-mod scaling;
+mod scaled;
+mod scaled_block;
 mod source;
-mod standardized;
-mod standardized_block;
 
 pub use block::{Call, CallCounts, GenotypeBlock, Row};
 pub use operand::Operand;
 pub use product::Plane;
 pub use sample_set::SampleSet;
-pub use scaling::Scaling;
+pub use scaled::{ScaledGenotypes, Twice};
 pub use source::{GenotypeSource, InMemory, SourceError, Subset, map_blocks};
-pub use standardized::{Standardized, Twice};
 
 /// The most variants in a block. Products work on square tiles, so it is also the samples in a strip.
 pub const BLOCK: usize = 256;

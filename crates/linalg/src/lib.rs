@@ -22,6 +22,7 @@ mod least_squares;
 mod ordered_qr;
 mod resources;
 mod row_matrix;
+mod scaling;
 pub mod simd;
 
 pub use cholesky::Cholesky;
@@ -30,3 +31,4 @@ pub use least_squares::{LeastSquares, RowBlocks, map_row_blocks, weighted_triang
 pub use ordered_qr::{Alias, OrderedQr};
 pub use resources::{Pool, Progress, Resources};
 pub use row_matrix::RowMatrix;
+pub use scaling::Scaling;

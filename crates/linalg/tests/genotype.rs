@@ -1,10 +1,8 @@
 //! Packed products against the same products on dense matrices.
 
 use eigene_linalg::dense::{gram, product};
-use eigene_linalg::genotype::{
-    Call, GenotypeSource, InMemory, Operand, Plane, Scaling, Standardized, Subset, map_blocks,
-};
-use eigene_linalg::{Mat, Resources};
+use eigene_linalg::genotype::{Call, GenotypeSource, InMemory, Operand, Plane, ScaledGenotypes, Subset, map_blocks};
+use eigene_linalg::{Mat, Resources, Scaling};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{Rng, SeedableRng};
@@ -34,12 +32,9 @@ impl Case {
         Mat::from_fn(rows, columns, |_, _| self.random.random::<f64>() - 0.5)
     }
 
-    fn scalings(&mut self, missing_rate: f64) -> Vec<Scaling> {
-        let mut scaling = || Scaling {
-            mean: self.random.random_range(0.0..2.0),
-            factor: self.random.random_range(1.0..30.0),
-            missing_rate,
-        };
+    fn scalings(&mut self) -> Vec<Scaling> {
+        let mut scaling =
+            || Scaling { centre: self.random.random_range(0.0..2.0), factor: self.random.random_range(1.0..30.0) };
         (0..self.calls.len()).map(|_| scaling()).collect()
     }
 }
@@ -84,10 +79,11 @@ proptest! {
         variants in awkward_size(), samples in awkward_size(), rate in missing_rate(), columns in 1..20usize, seed: u64,
     ) {
         let mut case = Case::new(variants, samples, rate, seed);
-        let scalings = case.scalings(rate);
-        let x = case.dense(|i, call| scalings[i].values()[call as usize]);
+        let scalings = case.scalings();
+        let rates = vec![rate; variants];
+        let x = case.dense(|i, call| scalings[i].of_calls()[call as usize]);
         let (mut v, w) = (case.noise(samples, columns), case.noise(variants, columns));
-        let packed = Standardized::new(&case.source, &scalings, Resources::default());
+        let packed = ScaledGenotypes::new(&case.source, &scalings, &rates, Resources::default());
 
         let twice = packed.apply_twice(&mut v, 0.05, 1e-8, true).unwrap();
         let xv = product(x.as_ref(), v.as_ref());
@@ -132,10 +128,12 @@ proptest! {
 #[test]
 fn threads_and_memory_change_no_bit() {
     let mut case = Case::new(3000, 700, 0.02, 5);
-    let (scalings, v) = (case.scalings(0.02), case.noise(700, 16));
+    let scalings = case.scalings();
+    let v = case.noise(700, 16);
     let run = |threads, memory| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let packed = Standardized::new(&case.source, &scalings, Resources { memory, ..Resources::default() });
+        let packed =
+            ScaledGenotypes::new(&case.source, &scalings, &[0.02; 3000], Resources { memory, ..Resources::default() });
         pool.install(|| packed.apply_twice(&mut v.clone(), 0.05, 1e-4, false).unwrap().by_sample)
     };
     assert_eq!(run(1, 1), run(5, 1 << 30));

@@ -17,7 +17,7 @@ pub use relatives::Kinship;
 use crate::Locus;
 use crate::components::Components;
 use crate::error::Error;
-use crate::genotypes::{Standardized, count_calls};
+use crate::genotypes::{GenotypeMatrix, count_calls};
 use crate::kinship::SECOND_DEGREE;
 use crate::matrix::Identities;
 use crate::model::{Correction, Match, Model};
@@ -191,7 +191,7 @@ impl CohortPca {
         } else {
             keep_entries(&mut counts, &pruned);
         }
-        let mut x = Standardized::from_counts(&fit_source, counts.iter().copied().enumerate(), resources);
+        let mut x = GenotypeMatrix::from_counts(&fit_source, counts.iter().copied().enumerate(), resources);
         removed.constant = pruned.len() - x.variants().len();
         let mut relatedness = (options.relatedness && aside.is_empty() && options.region_rounds == 0)
             .then(|| x.relatedness())
@@ -217,7 +217,7 @@ impl CohortPca {
             }
             removed.in_regions = in_regions;
             removed_regions.extend(found);
-            x = Standardized::from_counts(&fit_source, outside.into_iter().map(|row| (row, counts[row])), resources);
+            x = GenotypeMatrix::from_counts(&fit_source, outside.into_iter().map(|row| (row, counts[row])), resources);
             components = x.decompose_from(components.eigenvectors, options.count)?;
         }
 
@@ -236,7 +236,7 @@ impl CohortPca {
             place(&aside, model.project_calls(&others, &matches, Correction::Full, resources)?.scores);
         }
         if options.relatedness && relatedness.is_none() {
-            relatedness = Some(Standardized::new(&Subset::new(source, &variants), resources)?.relatedness()?);
+            relatedness = Some(GenotypeMatrix::new(&Subset::new(source, &variants), resources)?.relatedness()?);
         }
         keep_entries(&mut counts, x.variants());
         Ok(Self {

@@ -5,15 +5,14 @@
 
 use std::sync::OnceLock;
 
-use eigene_linalg::genotype::{self, BLOCK, CallCounts, GenotypeSource, Scaling, SourceError, Subset, map_blocks};
+use eigene_linalg::genotype::{BLOCK, CallCounts, GenotypeSource, ScaledGenotypes, SourceError, Subset, map_blocks};
 use eigene_linalg::krylov::{self, Operator, Pass};
-use eigene_linalg::{Mat, MatRef, Resources};
-use rayon::prelude::*;
+use eigene_linalg::{Mat, MatRef, Resources, Scaling};
 
 use crate::components::{Components, MOST_PASSES, TOLERANCE, count_to_seek, leading_vectors};
 use crate::error::Error;
 use crate::matrix::Identities;
-use crate::model::{Model, RowScaling};
+use crate::model::Model;
 use crate::noise::Noise;
 
 /// A search direction need only be roughly right, and one byte an entry usually meets this.
@@ -50,17 +49,18 @@ pub(crate) fn require_room(samples: usize, resources: Resources) -> Result<(), E
 }
 
 /// The matrix X of a source's variants that vary.
-pub struct Standardized<'a> {
+pub struct GenotypeMatrix<'a> {
     source: &'a dyn GenotypeSource,
     variants: Vec<usize>,
     scalings: Vec<Scaling>,
+    missing_rates: Vec<f64>,
     sum_sq: f64,
     /// R, once a decomposition of few samples has formed it.
     formed: OnceLock<Mat<f64>>,
     resources: Resources<'a>,
 }
 
-impl<'a> Standardized<'a> {
+impl<'a> GenotypeMatrix<'a> {
     /// Counts the alleles of `source`, and leaves out the variants whose calls are all the same.
     pub fn new(source: &'a dyn GenotypeSource, resources: Resources<'a>) -> Result<Self, Error> {
         Ok(Self::from_counts(source, count_calls(source, resources)?.into_iter().enumerate(), resources))
@@ -72,24 +72,20 @@ impl<'a> Standardized<'a> {
         counts: impl ExactSizeIterator<Item = (usize, CallCounts)>,
         resources: Resources<'a>,
     ) -> Self {
-        let (variants, scalings) = (Vec::with_capacity(counts.len()), Vec::with_capacity(counts.len()));
-        let mut matrix = Self { source, variants, scalings, sum_sq: 0.0, formed: OnceLock::new(), resources };
+        let mut variants = Vec::with_capacity(counts.len());
+        let mut scalings = Vec::with_capacity(counts.len());
+        let mut missing_rates = Vec::with_capacity(counts.len());
+        let mut sum_sq = 0.0;
         for (variant, counts) in counts.filter(|(_, counts)| !counts.is_constant()) {
             let p = counts.alt_frequency();
-            let scaling = Scaling {
-                mean: 2.0 * p,
-                factor: (2.0 * p * (1.0 - p)).sqrt().recip(),
-                missing_rate: counts.missing_rate(),
-            };
-            let squares = [counts.hom_ref, counts.het, counts.hom_alt]
-                .into_iter()
-                .zip(scaling.values())
-                .map(|(n, x)| f64::from(n) * x * x);
-            matrix.sum_sq += squares.sum::<f64>();
-            matrix.variants.push(variant);
-            matrix.scalings.push(scaling);
+            let scaling = Scaling { centre: 2.0 * p, factor: (2.0 * p * (1.0 - p)).sqrt().recip() };
+            let calls = [counts.hom_ref, counts.het, counts.hom_alt];
+            sum_sq += calls.into_iter().zip(scaling.of_calls()).map(|(n, x)| f64::from(n) * x * x).sum::<f64>();
+            variants.push(variant);
+            scalings.push(scaling);
+            missing_rates.push(counts.missing_rate());
         }
-        matrix
+        Self { source, variants, scalings, missing_rates, sum_sq, formed: OnceLock::new(), resources }
     }
 
     /// For each row of X, its variant in the source.
@@ -101,7 +97,7 @@ impl<'a> Standardized<'a> {
         let subset = Subset::new(self.source, &self.variants);
         let tolerance =
             if self.variants.len() * self.source.samples() <= SMALL_JOB { TOLERANCE / 10.0 } else { TOLERANCE };
-        let x = genotype::Standardized::new(&subset, &self.scalings, self.resources);
+        let x = ScaledGenotypes::new(&subset, &self.scalings, &self.missing_rates, self.resources);
         f(&mut Relatedness { x, tolerance, resources: self.resources, passes: 0, last_product: Mat::new() })
     }
 
@@ -129,9 +125,14 @@ impl<'a> Standardized<'a> {
 
     /// The PCs of a share of the variants, which spare the first passes over all of them.
     fn guess(&self, count: usize) -> Result<Mat<f64>, Error> {
-        let rows = (0..self.variants.len()).filter(|row| (row / BLOCK).is_multiple_of(SKETCH_STEP));
-        let (variants, scalings) = rows.map(|row| (self.variants[row], self.scalings[row])).unzip();
-        let sketch = Self { variants, scalings, formed: OnceLock::new(), ..*self };
+        let rows = || (0..self.variants.len()).filter(|row| (row / BLOCK).is_multiple_of(SKETCH_STEP));
+        let sketch = Self {
+            variants: rows().map(|row| self.variants[row]).collect(),
+            scalings: rows().map(|row| self.scalings[row]).collect(),
+            missing_rates: rows().map(|row| self.missing_rates[row]).collect(),
+            formed: OnceLock::new(),
+            ..*self
+        };
         Ok(sketch.with_operator(|operator| krylov::guess(operator, count, SKETCH_PASSES))?)
     }
 
@@ -195,17 +196,13 @@ impl<'a> Standardized<'a> {
 
     /// What is needed to place new samples.
     pub fn model(&self, components: &Components, noise: &Noise) -> Model {
-        Model::new(
-            self.scalings.par_iter().map(|s| RowScaling { centre: s.mean, factor: s.factor }).collect(),
-            components,
-            noise,
-        )
+        Model::new(self.scalings.clone(), components, noise)
     }
 }
 
 /// R, applied by streaming X.
 struct Relatedness<'a> {
-    x: genotype::Standardized<'a>,
+    x: ScaledGenotypes<'a>,
     tolerance: f64,
     resources: Resources<'a>,
     passes: usize,

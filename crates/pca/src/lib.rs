@@ -29,9 +29,9 @@ pub mod regions;
 pub mod simulate;
 
 pub use components::Components;
-pub use eigene_linalg::{self as linalg, Mat, MatRef, Resources, RowMatrix};
+pub use eigene_linalg::{self as linalg, Mat, MatRef, Resources, RowMatrix, Scaling};
 pub use error::Error;
-pub use model::{Correction, Match, Model, Projection, RowScaling};
+pub use model::{Correction, Match, Model, Projection};
 pub use noise::Noise;
 pub use preview::Preview;
 

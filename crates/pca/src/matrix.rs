@@ -4,12 +4,12 @@ use std::convert::Infallible;
 
 use eigene_linalg::dense::{self, product, sum_of};
 use eigene_linalg::krylov::{self, Operator, Pass};
-use eigene_linalg::{Mat, MatRef, Resources, RowMatrix};
+use eigene_linalg::{Mat, MatRef, Resources, RowMatrix, Scaling};
 use rayon::prelude::*;
 
 use crate::components::{Components, MOST_PASSES, count_to_seek, leading_vectors};
 use crate::error::Error;
-use crate::model::{Model, RowScaling};
+use crate::model::Model;
 use crate::noise::Noise;
 
 /// Eigenvalues below this share of the first are lost in the rounding of a Gram matrix.
@@ -50,7 +50,7 @@ pub enum Route {
 pub struct Standardized {
     x: RowMatrix,
     rows: Vec<usize>,
-    scalings: Vec<RowScaling>,
+    scalings: Vec<Scaling>,
     centred: bool,
     missing: usize,
     sum_sq: f64,
@@ -88,7 +88,7 @@ impl Identities {
 }
 
 struct RowSummary {
-    scaling: RowScaling,
+    scaling: Scaling,
     missing: usize,
     sum_sq: f64,
 }
@@ -108,7 +108,7 @@ fn standardize(row: &mut [f64], scale: Scale) -> Option<RowSummary> {
     let factor = if scale == Scale::Standard { variance.sqrt().recip() } else { 1.0 };
     row.iter_mut().for_each(|value| *value = (if value.is_nan() { mean } else { *value } - centre) * factor);
     let sum_sq = if variance.is_finite() { sum_of(row, |x| x * x) } else { f64::NAN };
-    Some(RowSummary { scaling: RowScaling { centre, factor }, missing: row.len() - observed as usize, sum_sq })
+    Some(RowSummary { scaling: Scaling { centre, factor }, missing: row.len() - observed as usize, sum_sq })
 }
 
 impl Standardized {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use eigene_linalg::dense::{add_product, product};
-use eigene_linalg::genotype::{self, BLOCK, GenotypeSource, Scaling, Subset};
-use eigene_linalg::{Mat, MatRef, Resources, RowMatrix};
+use eigene_linalg::genotype::{BLOCK, GenotypeSource, ScaledGenotypes, Subset};
+use eigene_linalg::{Mat, MatRef, Resources, RowMatrix, Scaling};
 use rayon::prelude::*;
 
 use crate::components::Components;
@@ -17,20 +17,11 @@ const LEAST_SHARED: f64 = 0.1;
 /// A sample gets no score on a PC when its values carry less than this share of the PC's loadings.
 const LEAST_COVERAGE: f64 = 1e-3;
 
-/// How a feature is standardised: x becomes (x − centre)·factor.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct RowScaling {
-    /// What is subtracted; for a variant, twice the frequency of its alternative allele.
-    pub centre: f64,
-    /// What the difference is multiplied by.
-    pub factor: f64,
-}
-
 /// What is kept of a PCA to place new samples. A sample's scores never depend on the others given with it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Model {
     /// How each feature is standardised.
-    pub scalings: Vec<RowScaling>,
+    pub scalings: Vec<Scaling>,
     /// U: features × PCs.
     pub loadings: Arc<Mat<f64>>,
     /// For each PC, the [shrinkage](Noise::shrinkage) of a new sample's score.
@@ -71,14 +62,14 @@ pub struct Projection {
 /// The matched features, in the order and the allele coding of the new data.
 struct Aligned {
     rows: Vec<usize>,
-    scalings: Vec<RowScaling>,
+    scalings: Vec<Scaling>,
     loadings: Mat<f64>,
     /// The squared loadings, and a last column of 1/L.
     shares: Mat<f64>,
 }
 
 impl Model {
-    pub(crate) fn new(scalings: Vec<RowScaling>, components: &Components, noise: &Noise) -> Self {
+    pub(crate) fn new(scalings: Vec<Scaling>, components: &Components, noise: &Noise) -> Self {
         let shrinkage = components.eigenvalues.iter().map(|&value| noise.shrinkage(value)).collect();
         Self { scalings, loadings: components.loadings.clone(), shrinkage }
     }
@@ -91,12 +82,8 @@ impl Model {
         let mut matches = matches.to_vec();
         matches.sort_unstable_by_key(|found| found.row);
         let scaling = |found: &Match| {
-            let RowScaling { centre, factor } = self.scalings[found.feature];
-            if found.swapped {
-                RowScaling { centre: 2.0 - centre, factor: -factor }
-            } else {
-                RowScaling { centre, factor }
-            }
+            let scaling = self.scalings[found.feature];
+            if found.swapped { scaling.for_other_allele() } else { scaling }
         };
         let loadings = Mat::from_fn(matches.len(), count, |i, j| self.loadings[(matches[i].feature, j)]);
         let shares = Mat::from_fn(matches.len(), count + 1, |i, j| {
@@ -121,9 +108,8 @@ impl Model {
         let subset = Subset::new(source, &aligned.rows);
         resources.progress.begin("projecting", 2 * subset.variants());
         // Any small rate selects the list of missing calls, which is right at every true rate.
-        let scalings: Vec<Scaling> =
-            aligned.scalings.iter().map(|s| Scaling { mean: s.centre, factor: s.factor, missing_rate: 1e-3 }).collect();
-        let x = genotype::Standardized::new(&subset, &scalings, resources);
+        let missing_rates = vec![1e-3; subset.variants()];
+        let x = ScaledGenotypes::new(&subset, &aligned.scalings, &missing_rates, resources);
         let sums = x.transposed_product(aligned.loadings.as_ref(), PRECISE_ROUNDING)?;
         Ok(self.finish(&aligned, sums, x.sum_where_missing(aligned.shares.as_ref(), PRECISE_ROUNDING)?, correction))
     }
@@ -195,8 +181,10 @@ impl Aligned {
             let missing = RowMatrix::new(x.values().iter().map(|value| f64::from(value.is_nan())).collect(), x.ncols());
             *lacking += product(missing.view().transpose(), shares.as_ref());
         }
-        x.par_rows_mut().zip(&self.scalings[first..]).for_each(|(row, RowScaling { centre, factor })| {
-            row.iter_mut().for_each(|value| *value = if value.is_nan() { 0.0 } else { (*value - centre) * factor });
+        x.par_rows_mut().zip(&self.scalings[first..]).for_each(|(row, scaling)| {
+            for value in row {
+                *value = scaling.apply(*value);
+            }
         });
         add_product(sums.as_mut(), x.view().transpose(), loadings.as_ref(), 1.0);
     }

@@ -2,9 +2,7 @@
 
 use eigene_linalg::dense::gram;
 use eigene_linalg::genotype::{GenotypeSource, SourceError, Subset, map_blocks};
-use eigene_linalg::{Mat, Resources, RowMatrix};
-
-use crate::model::RowScaling;
+use eigene_linalg::{Mat, Resources, RowMatrix, Scaling};
 
 const ROWS: usize = 2048;
 const SAMPLES: usize = 120;
@@ -32,7 +30,7 @@ impl Preview {
     }
 
     /// Of a matrix that has been standardised by `scalings`.
-    pub fn of_matrix(x: &RowMatrix, scalings: &[RowScaling]) -> Self {
+    pub fn of_matrix(x: &RowMatrix, scalings: &[Scaling]) -> Self {
         let (rows, samples) = (spaced(x.nrows(), ROWS), spaced(x.ncols(), SAMPLES));
         let standardized = RowMatrix::from_fn(rows.len(), samples.len(), |i, j| x.row(rows[i])[samples[j]]);
         let original = RowMatrix::from_fn(rows.len(), samples.len(), |i, j| {
@@ -45,7 +43,7 @@ impl Preview {
     pub fn of_genotypes(
         source: &dyn GenotypeSource,
         variants: &[usize],
-        scalings: &[RowScaling],
+        scalings: &[Scaling],
     ) -> Result<Self, SourceError> {
         let (rows, samples) = (spaced(variants.len(), ROWS), spaced(source.samples(), SAMPLES));
         let chosen: Vec<usize> = rows.iter().map(|&row| variants[row]).collect();
@@ -57,10 +55,7 @@ impl Preview {
         })?;
         let original = RowMatrix::new(dosages.concat(), samples.len());
         let standardized =
-            RowMatrix::from_fn(rows.len(), samples.len(), |i, j| match (original.row(i)[j], scalings[rows[i]]) {
-                (dosage, _) if dosage.is_nan() => 0.0,
-                (dosage, RowScaling { centre, factor }) => (dosage - centre) * factor,
-            });
+            RowMatrix::from_fn(rows.len(), samples.len(), |i, j| scalings[rows[i]].apply(original.row(i)[j]));
         Ok(Self::new(samples, standardized, original))
     }
 }

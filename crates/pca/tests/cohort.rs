@@ -3,7 +3,7 @@
 use eigene_linalg::dense::{gram, product, symmetric_eigen};
 use eigene_linalg::genotype::{Call, InMemory, Subset};
 use eigene_pca::cohort::{CohortPca, Filter, Options, Role};
-use eigene_pca::genotypes::{Standardized, count_calls};
+use eigene_pca::genotypes::{GenotypeMatrix, count_calls};
 use eigene_pca::kinship::{Measure, SECOND_DEGREE, find_relatives};
 use eigene_pca::prune::Pruning;
 use eigene_pca::{Correction, Error, Locus, Mat, Match, Resources};
@@ -91,7 +91,7 @@ fn streamed_pcs_meet_their_residual_where_structure_is_weak_and_variants_are_rar
         cohort.lose_calls(missing);
         let source = cohort.source();
         let (x, counts) = (
-            Standardized::new(&source, Resources::default()).unwrap(),
+            GenotypeMatrix::new(&source, Resources::default()).unwrap(),
             count_calls(&source, Resources::default()).unwrap(),
         );
         let dense = Mat::from_fn(x.variants().len(), 400, |row, i| {
@@ -116,7 +116,10 @@ fn streamed_pcs_meet_their_residual_where_structure_is_weak_and_variants_are_rar
 fn copies_of_a_few_samples_have_only_a_few_pcs() {
     let mut cohort = Cohort::new(5, 800, 0.05);
     cohort.samples = (0..300).map(|i| cohort.samples[i % 5].clone()).collect();
-    assert_eq!(Standardized::new(&cohort.source(), Resources::default()).unwrap().decompose(None).unwrap().count(), 4);
+    assert_eq!(
+        GenotypeMatrix::new(&cohort.source(), Resources::default()).unwrap().decompose(None).unwrap().count(),
+        4
+    );
 }
 
 #[test]

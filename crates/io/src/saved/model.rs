@@ -4,7 +4,7 @@ use std::path::Path;
 
 use eigene_linalg::MatRef;
 use eigene_model::genes::{Reference, ValueKind};
-use eigene_pca::{Model, RowScaling};
+use eigene_pca::{Model, Scaling};
 use serde::{Deserialize, Serialize};
 
 use super::{Container, Streamed, VariantV1};
@@ -120,7 +120,7 @@ impl SavedModel {
             return Err(CONTAINER.damaged(path));
         }
         let loadings = MatRef::from_column_major_slice(&loadings, rows, shrinkage.len()).to_owned().into();
-        let scalings = scalings.into_iter().map(|[centre, factor]| RowScaling { centre, factor }).collect();
+        let scalings = scalings.into_iter().map(|[centre, factor]| Scaling { centre, factor }).collect();
         Ok(Self { model: Model { scalings, loadings, shrinkage }, features, variance_explained })
     }
 }

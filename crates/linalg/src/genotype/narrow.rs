@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::BLOCK;
 use super::block::GenotypeBlock;
-use super::scaling::Scaling;
 use super::source::{GenotypeSource, SourceError, block_range};
 use crate::dense::{lower_gram_by_faer, mirror_lower};
 use crate::resources::Resources;
+use crate::scaling::Scaling;
 use crate::simd::vectorized;
 
 /// The relative error of one block's sums. Blocks are added in double precision.
@@ -29,7 +29,7 @@ pub(super) fn gram(
         for variants in (task * blocks / TASKS..(task + 1) * blocks / TASKS).map(|index| block_range(source, index)) {
             source.read(&Vec::from_iter(variants.clone()), &mut calls)?;
             for (column, (row, scaling)) in calls.rows().zip(&scalings[variants]).enumerate() {
-                row.expand(scaling.values().map(|value| value as f32), expanded.col_as_slice_mut(column));
+                row.expand(scaling.of_calls().map(|value| value as f32), expanded.col_as_slice_mut(column));
             }
             lower_gram_by_faer(part.as_mut(), Accum::Replace, expanded.subcols(0, calls.variants()).transpose());
             vectorized(

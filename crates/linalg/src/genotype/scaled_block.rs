@@ -13,9 +13,9 @@ use super::block::GenotypeBlock;
 use super::missing::{MissingCalls, Rows};
 use super::operand::Operand;
 use super::product::{Plane, StripSums, Workspace};
-use super::scaling::Scaling;
 use super::source::{GenotypeSource, SourceError, block_range};
 use crate::dense::dot;
+use crate::scaling::Scaling;
 use crate::simd::LANES;
 
 /// Above this share of missing calls in a block, a second packed product beats the list.
@@ -25,7 +25,7 @@ const TASK_COLUMNS: usize = 128;
 
 /// The rows of X for one block of variants.
 #[derive(Default)]
-pub(super) struct StandardizedBlock<'a> {
+pub(super) struct ScaledBlock<'a> {
     pub variants: Range<usize>,
     calls: GenotypeBlock,
     scalings: &'a [Scaling],
@@ -83,18 +83,18 @@ impl BySample {
     }
 }
 
-impl<'a> StandardizedBlock<'a> {
+impl<'a> ScaledBlock<'a> {
     pub fn load(
         &mut self,
         source: &dyn GenotypeSource,
         scalings: &'a [Scaling],
+        missing_rates: &[f64],
         index: usize,
     ) -> Result<(), SourceError> {
         self.variants = block_range(source, index);
         self.scalings = &scalings[self.variants.clone()];
         source.read(&self.variants.clone().collect::<Vec<_>>(), &mut self.calls)?;
-        let missing_rate =
-            self.scalings.iter().map(|scaling| scaling.missing_rate).sum::<f64>() / self.scalings.len() as f64;
+        let missing_rate = missing_rates[self.variants.clone()].iter().sum::<f64>() / self.variants.len() as f64;
         self.missing = if missing_rate == 0.0 {
             Missing::None
         } else if missing_rate > SPARSE_LIMIT {
@@ -109,7 +109,7 @@ impl<'a> StandardizedBlock<'a> {
     }
 
     pub fn to_dense(&self, samples: Range<usize>) -> Mat<f64> {
-        let values: Vec<[f64; 4]> = self.scalings.iter().map(|scaling| scaling.values()).collect();
+        let values: Vec<[f64; 4]> = self.scalings.iter().map(|scaling| scaling.of_calls()).collect();
         let (mut dense, mut words) = (Mat::zeros(values.len(), samples.len()), Vec::new());
         for (column, sample) in samples.enumerate() {
             if column == 0 || sample % 32 == 0 {
@@ -133,7 +133,9 @@ impl<'a> StandardizedBlock<'a> {
         };
         for (j, sum) in v.column_sums.iter().enumerate() {
             let terms = product.col_as_slice_mut(j).iter_mut().zip(missing.col_as_slice(j)).zip(self.scalings);
-            terms.for_each(|((x, missing), Scaling { mean, factor, .. })| *x = (*x + mean * (missing - sum)) * factor);
+            for ((x, missing), scaling) in terms {
+                *x = (*x + scaling.centre * (missing - sum)) * scaling.factor;
+            }
         }
         product
     }
@@ -165,7 +167,7 @@ impl<'a> StandardizedBlock<'a> {
         };
         let slices = Operand::slices_for(&scaled, tolerance, variances.iter().sum(), norm_sq);
         let operand = Operand::round_to(&mut scaled, slices);
-        let means: Vec<f64> = self.scalings.iter().map(|scaling| scaling.mean).collect();
+        let means: Vec<f64> = self.scalings.iter().map(|scaling| scaling.centre).collect();
         let imputed = match self.missing {
             Missing::None => Imputed::None,
             Missing::Few(_) => Imputed::Sparse(Rows::scaled(&scaled, |i| means[i])),
@@ -199,7 +201,7 @@ impl Tile {
         }
     }
 
-    pub fn add(&mut self, block: &StandardizedBlock, runs: &[ByVariant], workspace: &mut Workspace) {
+    pub fn add(&mut self, block: &ScaledBlock, runs: &[ByVariant], workspace: &mut Workspace) {
         let w = &runs[self.columns.start / TASK_COLUMNS];
         if let Some(scaled) = &w.scaled {
             block.calls.add_transposed_product(Plane::Dosage, self.strip, scaled, &mut self.packed, workspace);

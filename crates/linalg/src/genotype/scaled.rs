@@ -7,12 +7,12 @@ use rayon::prelude::*;
 
 use super::block::GenotypeBlock;
 use super::product::Workspace;
-use super::scaling::Scaling;
+use super::scaled_block::{BySample, ByVariant, ScaledBlock, Tile, column_runs};
 use super::source::{GenotypeSource, SourceError};
-use super::standardized_block::{BySample, ByVariant, StandardizedBlock, Tile, column_runs};
 use super::{BLOCK, narrow};
 use crate::dense::mirror_lower;
 use crate::resources::Resources;
+use crate::scaling::Scaling;
 
 /// With fewer tiles than this, each has several copies that share the blocks, so that many threads have work.
 const LEAST_TASKS: usize = 64;
@@ -21,9 +21,10 @@ const BATCH_BYTES: usize = 4 << 20;
 
 /// The variants × samples matrix X of standardised genotypes.
 #[derive(Clone, Copy)]
-pub struct Standardized<'a> {
+pub struct ScaledGenotypes<'a> {
     source: &'a dyn GenotypeSource,
     scalings: &'a [Scaling],
+    missing_rates: &'a [f64],
     resources: Resources<'a>,
 }
 
@@ -35,12 +36,21 @@ pub struct Twice {
     pub by_variant: Mat<f64>,
 }
 
-impl<'a> Standardized<'a> {
+impl<'a> ScaledGenotypes<'a> {
+    /// A missing call becomes 0. A variant's share of them only chooses the method, so an estimate
+    /// will do, but it may be 0 only if no call is missing.
+    ///
     /// # Panics
-    /// Unless there is one scaling for each variant.
-    pub fn new(source: &'a dyn GenotypeSource, scalings: &'a [Scaling], resources: Resources<'a>) -> Self {
+    /// Unless there is one scaling and one missing rate for each variant.
+    pub fn new(
+        source: &'a dyn GenotypeSource,
+        scalings: &'a [Scaling],
+        missing_rates: &'a [f64],
+        resources: Resources<'a>,
+    ) -> Self {
         assert_eq!(source.variants(), scalings.len());
-        Self { source, scalings, resources }
+        assert_eq!(source.variants(), missing_rates.len());
+        Self { source, scalings, missing_rates, resources }
     }
 
     /// The number of columns of X.
@@ -81,15 +91,14 @@ impl<'a> Standardized<'a> {
 
     /// Xᵀ·W, samples × columns, with W (variants × columns) rounded to `tolerance`.
     pub fn transposed_product(&self, w: MatRef<f64>, tolerance: f64) -> Result<Mat<f64>, SourceError> {
-        let rows = |block: &StandardizedBlock| {
-            block.prepare_runs(w.subrows(block.variants.start, block.variants.len()), tolerance)
-        };
+        let rows =
+            |block: &ScaledBlock| block.prepare_runs(w.subrows(block.variants.start, block.variants.len()), tolerance);
         self.accumulate(w.ncols(), |_, _| true, rows)
     }
 
     /// Mᵀ·W, where M is 1 at each missing call: for each sample, the sum of the rows of W that it lacks.
     pub fn sum_where_missing(&self, w: MatRef<f64>, tolerance: f64) -> Result<Mat<f64>, SourceError> {
-        let prepare = |block: &StandardizedBlock| {
+        let prepare = |block: &ScaledBlock| {
             let rows = w.subrows(block.variants.start, block.variants.len());
             let run = |run: Range<usize>| block.prepare_missing(rows.subcols(run.start, run.len()), tolerance);
             column_runs(w.ncols()).map(run).collect()
@@ -118,7 +127,7 @@ impl<'a> Standardized<'a> {
         &self,
         columns: usize,
         wanted: impl Fn(usize, usize) -> bool,
-        right: impl Fn(&StandardizedBlock) -> Vec<ByVariant> + Sync,
+        right: impl Fn(&ScaledBlock) -> Vec<ByVariant> + Sync,
     ) -> Result<Mat<f64>, SourceError> {
         let strips = self.samples().div_ceil(BLOCK);
         let runs = (0..strips).flat_map(|strip| column_runs(columns).map(move |run| (strip, run)));
@@ -132,11 +141,11 @@ impl<'a> Standardized<'a> {
         let block_bytes = GenotypeBlock::size_for(self.samples()) + BLOCK * columns * size_of::<f64>();
         let batch = (BATCH_BYTES / block_bytes).max(2) * rayon::current_num_threads();
         let batch = batch.min(self.resources.memory / 2 / block_bytes).clamp(1, blocks.max(1));
-        let mut slots: Vec<StandardizedBlock> = (0..batch).map(|_| StandardizedBlock::default()).collect();
+        let mut slots: Vec<ScaledBlock> = (0..batch).map(|_| ScaledBlock::default()).collect();
         for first in (0..blocks).step_by(batch) {
             let slots = &mut slots[..batch.min(blocks - first)];
-            let prepare = |(offset, block): (usize, &mut StandardizedBlock<'a>)| {
-                block.load(self.source, self.scalings, first + offset)?;
+            let prepare = |(offset, block): (usize, &mut ScaledBlock<'a>)| {
+                block.load(self.source, self.scalings, self.missing_rates, first + offset)?;
                 Ok(right(block))
             };
             let weights: Vec<Vec<ByVariant>> =
