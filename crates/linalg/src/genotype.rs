@@ -13,13 +13,15 @@ mod sample_set;
 mod scaled;
 mod scaled_block;
 mod source;
+mod subset;
 
 pub use block::{Call, CallCounts, GenotypeBlock, Row};
 pub use operand::Operand;
 pub use product::Plane;
 pub use sample_set::SampleSet;
 pub use scaled::{ScaledGenotypes, Twice};
-pub use source::{GenotypeSource, InMemory, SourceError, Subset, map_blocks};
+pub use source::{GenotypeSource, InMemory, SourceError, map_blocks};
+pub use subset::Subset;
 
 /// The most variants in a block. Products work on square tiles, so it is also the samples in a strip.
 pub const BLOCK: usize = 256;

@@ -5,6 +5,7 @@ use eigene_linalg::genotype::{Call, GenotypeSource, InMemory, Operand, Plane, Sc
 use eigene_linalg::{Mat, Resources, Scaling};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -99,14 +100,25 @@ proptest! {
     }
 
     #[test]
-    fn a_subset_holds_the_chosen_calls(
-        variants in 1..300usize, samples in awkward_size(), share in prop::sample::select(vec![0.02, 0.5, 0.98]), seed: u64,
+    fn a_subset_holds_the_chosen_calls_in_the_order_given(
+        variants in 1..300usize, samples in awkward_size(), share in prop::sample::select(vec![0.02, 0.5, 0.98]),
+        shuffled: bool, seed: u64,
     ) {
         let mut case = Case::new(variants, samples, 0.2, seed);
         let rows: Vec<usize> = (0..variants).filter(|_| case.random.random_bool(0.9)).collect();
-        let columns: Vec<usize> = (0..samples).filter(|_| case.random.random_bool(share)).collect();
+        let mut columns: Vec<usize> = (0..samples).filter(|_| case.random.random_bool(share)).collect();
+        if shuffled {
+            columns.extend(columns.first().copied());
+            columns.shuffle(&mut case.random);
+        }
         let subset = Subset::new(&case.source, &rows).with_samples(&columns);
         prop_assert_eq!(subset.samples(), columns.len());
+        if let Some(&first) = rows.first() {
+            let mut dosages = Vec::new();
+            subset.read_dosages(&[0], &mut dosages).unwrap();
+            let found = dosages.iter().map(|&dosage| (!dosage.is_nan()).then_some(f64::from(dosage)));
+            prop_assert!(found.eq(columns.iter().map(|&j| case.calls[first][j].dosage())));
+        }
         let read = map_blocks(&subset, Resources::default(), |_, block| {
             let mut missing = Vec::new();
             for row in block.rows() {

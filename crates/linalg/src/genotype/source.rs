@@ -8,7 +8,6 @@ use rayon::prelude::*;
 
 use super::BLOCK;
 use super::block::{Call, GenotypeBlock};
-use super::sample_set::SampleSet;
 use crate::resources::{Pool, Resources};
 
 /// Why a source could not give its genotypes.
@@ -120,66 +119,6 @@ impl GenotypeSource for InMemory {
             out.copy_from_slice(&self.bytes[variants[row] * out.len()..][..out.len()]);
             Ok(())
         });
-        Ok(())
-    }
-}
-
-/// Some variants and samples of another source, in their own order.
-pub struct Subset<'a> {
-    source: &'a dyn GenotypeSource,
-    variants: Option<&'a [usize]>,
-    samples: Option<SampleSet>,
-    spare: Pool<GenotypeBlock>,
-}
-
-impl<'a> Subset<'a> {
-    /// The given variants, which must rise, with all the samples.
-    pub fn new(source: &'a dyn GenotypeSource, variants: &'a [usize]) -> Self {
-        Self { source, variants: Some(variants), samples: None, spare: Pool::default() }
-    }
-
-    /// The given samples, with all the variants.
-    pub fn of_samples(source: &'a dyn GenotypeSource, samples: &[usize]) -> Self {
-        Self { source, variants: None, samples: None, spare: Pool::default() }.with_samples(samples)
-    }
-
-    /// Keeps only the given samples of the whole source.
-    pub fn with_samples(mut self, samples: &[usize]) -> Self {
-        let mut chosen = vec![false; self.source.samples()];
-        samples.iter().for_each(|&sample| chosen[sample] = true);
-        self.samples = chosen.contains(&false).then(|| SampleSet::new(&chosen));
-        self
-    }
-
-    fn in_source(&self, variants: &[usize]) -> Vec<usize> {
-        variants.iter().map(|&variant| self.variants.map_or(variant, |chosen| chosen[variant])).collect()
-    }
-}
-
-impl GenotypeSource for Subset<'_> {
-    fn samples(&self) -> usize {
-        self.samples.as_ref().map_or(self.source.samples(), SampleSet::count)
-    }
-
-    fn variants(&self) -> usize {
-        self.variants.map_or(self.source.variants(), <[usize]>::len)
-    }
-
-    fn read(&self, variants: &[usize], block: &mut GenotypeBlock) -> Result<(), SourceError> {
-        let variants = self.in_source(variants);
-        let Some(samples) = &self.samples else { return self.source.read(&variants, block) };
-        self.spare.with(|whole| self.source.read(&variants, whole).map(|()| samples.copy(whole, block)))
-    }
-
-    fn has_dosages(&self) -> bool {
-        self.source.has_dosages()
-    }
-
-    fn read_dosages(&self, variants: &[usize], out: &mut Vec<f32>) -> Result<(), SourceError> {
-        self.source.read_dosages(&self.in_source(variants), out)?;
-        if let Some(samples) = &self.samples {
-            samples.apply_to_rows(out, self.source.samples());
-        }
         Ok(())
     }
 }
