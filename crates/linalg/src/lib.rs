@@ -29,6 +29,6 @@ pub use cholesky::Cholesky;
 pub use faer::{self, Mat, MatMut, MatRef, mat};
 pub use least_squares::{LeastSquares, RowBlocks, map_row_blocks, weighted_triangle};
 pub use ordered_qr::{Alias, OrderedQr};
-pub use resources::{Pool, Progress, Resources};
+pub use resources::{Cancelled, Pool, Progress, Resources};
 pub use row_matrix::RowMatrix;
 pub use scaling::Scaling;

@@ -18,12 +18,35 @@ impl Default for Resources<'_> {
     }
 }
 
-/// A listener to long computations.
+impl Resources<'_> {
+    /// Stops a computation that is no longer wanted.
+    pub fn check(&self) -> Result<(), Cancelled> {
+        if self.progress.is_cancelled() { Err(Cancelled) } else { Ok(()) }
+    }
+
+    /// Reports that another `steps` steps are done, and then [checks](Self::check).
+    pub fn advance(&self, steps: usize) -> Result<(), Cancelled> {
+        self.progress.advance(steps);
+        self.check()
+    }
+}
+
+/// A computation stopped because its [`Progress`] asked it to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the run was cancelled")]
+pub struct Cancelled;
+
+/// A listener to long computations, which can also stop them.
 pub trait Progress: Sync {
     /// A stage of `steps` steps begins, and the one before it is over.
     fn begin(&self, stage: &str, steps: usize);
     /// Another `steps` steps of the current stage are done. Called from any thread.
     fn advance(&self, steps: usize);
+
+    /// Whether the computation should end at its next step, with [`Cancelled`]. Called from any thread.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 struct Silent;

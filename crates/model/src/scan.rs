@@ -169,7 +169,7 @@ impl<'a> Scan<'a> {
             let together = (resources.memory / 4 / piece_bytes).clamp(1, 8 * rayon::current_num_threads());
             let test = |blocks: &mut [GenotypeBlock; 2], piece: &Range<usize>| {
                 let results = test_piece(source, piece.clone(), &groups[&self.ploidies[piece.start]], blocks)?;
-                resources.progress.advance(piece.len());
+                resources.advance(piece.len()).map_err(eigene_linalg::genotype::SourceError::from)?;
                 Ok(traits
                     .iter()
                     .zip(results)

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use eigene_linalg::Cancelled;
 use eigene_linalg::dense::NoConvergence;
 use eigene_linalg::genotype::SourceError;
 use eigene_linalg::krylov;
@@ -10,7 +11,7 @@ use eigene_linalg::krylov;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Genotypes could not be read.
+    /// Genotypes could not be read, or the run was cancelled.
     #[error(transparent)]
     Source(#[from] SourceError),
     /// A dense decomposition failed.
@@ -67,6 +68,12 @@ pub enum Error {
     /// The settings contradict each other.
     #[error("{0}")]
     Invalid(&'static str),
+}
+
+impl From<Cancelled> for Error {
+    fn from(cancelled: Cancelled) -> Self {
+        Self::Source(cancelled.into())
+    }
 }
 
 impl From<Infallible> for Error {

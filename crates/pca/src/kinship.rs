@@ -81,7 +81,7 @@ pub fn find_relatives(
         measure,
         resources,
     )?;
-    let Some(candidates) = screen.candidates(threshold, resources) else {
+    let Some(candidates) = screen.candidates(threshold, resources)? else {
         return Ok(Relatives { measure, threshold, pairs: None });
     };
 

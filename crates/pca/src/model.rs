@@ -137,7 +137,7 @@ impl Model {
             };
             let parts: Vec<Vec<f64>> = batch.par_chunks(BLOCK / 16).map(read).collect::<Result<_, _>>()?;
             aligned.add_rows(batch[0], RowMatrix::new(parts.concat(), source.samples()), &mut sums, &mut lacking);
-            resources.progress.advance(batch.len());
+            resources.advance(batch.len())?;
         }
         Ok(self.finish(&aligned, sums, lacking, correction))
     }

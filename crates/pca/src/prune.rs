@@ -54,8 +54,11 @@ impl Pruning {
             (piece, rest) = rest.split_at(length.min(rest.len()));
             pieces.push(piece);
         }
-        let thin_piece =
-            |piece: &&[usize]| self.thin(source, loci, piece).inspect(|_| resources.progress.advance(piece.len()));
+        let thin_piece = |piece: &&[usize]| -> Result<Vec<usize>, SourceError> {
+            let kept = self.thin(source, loci, piece)?;
+            resources.advance(piece.len())?;
+            Ok(kept)
+        };
         let kept: Vec<Vec<usize>> = pieces.par_iter().map(thin_piece).collect::<Result<_, _>>()?;
 
         // Pieces were thinned apart, so the variants around each cut are thinned once more.

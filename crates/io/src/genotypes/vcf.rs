@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use eigene_linalg::genotype::SourceError;
 use line::{parse_line, read_lines};
 use rayon::prelude::*;
 
@@ -124,7 +125,7 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
             );
             calls.append(parsed.calls)?;
             dosages.append(parsed.dosages)?;
-            options.resources.progress.advance(parsed.records);
+            options.resources.advance(parsed.records).map_err(SourceError::from)?;
         }
     }
     let store = Store::new(width, calls, Dosages::Stored(places, dosages))?;

@@ -41,7 +41,7 @@ pub(super) fn gram(
                     }
                 },
             );
-            resources.progress.advance(calls.variants());
+            resources.advance(calls.variants())?;
         }
         Ok(sum)
     };

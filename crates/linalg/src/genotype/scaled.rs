@@ -149,7 +149,7 @@ impl<'a> ScaledGenotypes<'a> {
                 Ok(right(block))
             };
             let weights: Vec<Vec<ByVariant>> =
-                slots.par_iter_mut().enumerate().map(prepare).collect::<Result<_, _>>()?;
+                slots.par_iter_mut().enumerate().map(prepare).collect::<Result<_, SourceError>>()?;
             tiles.par_iter_mut().enumerate().for_each_init(Workspace::new, |workspace, (place, tile)| {
                 let own = slots
                     .iter()
@@ -162,7 +162,7 @@ impl<'a> ScaledGenotypes<'a> {
             for weights in &weights {
                 centres.iter_mut().zip(weights.iter().flat_map(|run| &run.centres)).for_each(|(sum, x)| *sum += x);
             }
-            self.resources.progress.advance(slots.iter().map(|block| block.variants.len()).sum());
+            self.resources.advance(slots.iter().map(|block| block.variants.len()).sum())?;
         }
 
         let mut out = Mat::zeros(self.samples(), columns);

@@ -8,12 +8,25 @@ use rayon::prelude::*;
 
 use super::BLOCK;
 use super::block::{Call, GenotypeBlock};
-use crate::resources::{Pool, Resources};
+use crate::resources::{Cancelled, Pool, Resources};
 
-/// Why a source could not give its genotypes.
+/// Why a pass over genotypes ended early: the source failed, or the run was cancelled.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct SourceError(pub Box<dyn std::error::Error + Send + Sync>);
+
+impl SourceError {
+    /// Whether the cause is [`Cancelled`].
+    pub fn is_cancelled(&self) -> bool {
+        self.0.is::<Cancelled>()
+    }
+}
+
+impl From<Cancelled> for SourceError {
+    fn from(cancelled: Cancelled) -> Self {
+        Self(cancelled.into())
+    }
+}
 
 /// A variants × samples matrix of calls that several threads can read at once, in any order.
 pub trait GenotypeSource: Sync {
@@ -63,7 +76,7 @@ pub fn map_blocks<T: Send>(
             let range = block_range(source, index);
             source.read(&range.clone().collect::<Vec<_>>(), block)?;
             let result = f(range, block);
-            resources.progress.advance(block.variants());
+            resources.advance(block.variants())?;
             Ok(result)
         })
     };

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use eigene_linalg::genotype::{CallCounts, GenotypeSource, SourceError, Subset};
 use eigene_linalg::simd::vectorized;
-use eigene_linalg::{Pool, Resources};
+use eigene_linalg::{Cancelled, Pool, Resources};
 use rayon::prelude::*;
 
 use super::Measure;
@@ -124,18 +124,19 @@ impl Screen {
     }
 
     /// The pairs that may be above `threshold`, in order, unless they are too many.
-    pub fn candidates(&self, threshold: f64, resources: Resources) -> Option<Vec<[u32; 2]>> {
+    pub fn candidates(&self, threshold: f64, resources: Resources) -> Result<Option<Vec<[u32; 2]>>, Cancelled> {
         let (most, found) = (FEWEST_ALLOWED.max(MOST_PER_SAMPLE * self.samples), AtomicUsize::new(0));
         resources.progress.begin("screening for relatives", self.samples * self.samples / 2);
         let spare = Pool::default();
         let band = |first: usize| {
             let pairs = spare.with(|distances| self.band(first, threshold as f32, distances));
-            resources.progress.advance(TILE * (self.samples - first));
+            resources.advance(TILE * (self.samples - first)).ok()?;
             (found.fetch_add(pairs.len(), Ordering::Relaxed) + pairs.len() <= most).then_some(pairs)
         };
         let bands: Option<Vec<Vec<[u32; 2]>>> =
             (0..self.samples).into_par_iter().step_by(TILE).with_max_len(1).map(band).collect();
-        bands.map(|bands| bands.concat())
+        resources.check()?;
+        Ok(bands.map(|bands| bands.concat()))
     }
 
     /// The pairs that pass both looks and whose earlier sample is in the tile from `first` on, in order.
