@@ -25,6 +25,8 @@ const OPENING_PASSES: usize = 3;
 const GUARD_REACH: f64 = 0.6;
 /// The search aims this far under the tolerance, to leave room for its own rounding.
 const MARGIN: f64 = 0.8;
+/// Rounding leaves about this share of the largest eigenvalue in every ‖Av − λv‖, however small λ is.
+const ROUNDING_FLOOR: f64 = 8.0 * f64::EPSILON;
 
 /// A symmetric matrix A with no negative eigenvalue.
 pub trait Operator {
@@ -70,12 +72,20 @@ impl Operator for MatRef<'_, f64> {
 pub struct Options {
     /// How many pairs are wanted.
     pub count: usize,
-    /// The largest ‖Av − λv‖/λ that a pair may have.
+    /// The largest ‖Av − λv‖/λ that a pair may have, unless λ is so small beside the largest that
+    /// rounding alone leaves more.
     pub tolerance: f64,
     /// Eigenvalues below this share of the largest count as zero, and are not returned.
     pub negligible: f64,
     /// Products after which the solver gives up.
     pub most_passes: usize,
+}
+
+impl Options {
+    /// The largest ‖Av − λv‖/λ that the pair with this eigenvalue may have.
+    fn allowed(&self, value: f64, largest: f64) -> f64 {
+        self.tolerance.max(ROUNDING_FLOOR * largest / value)
+    }
 }
 
 /// The largest eigenpairs: fewer than were wanted if the rank is lower.
@@ -130,7 +140,7 @@ pub fn solve<A: Operator>(operator: &mut A, start: Mat<f64>, options: Options) -
         let values = &ritz.values;
         let rank = values.iter().take(count).take_while(|&&value| value > options.negligible * values[0]).count();
         let unconverged: Vec<usize> =
-            (0..rank).filter(|&j| norms[j] > MARGIN * options.tolerance * values[j]).collect();
+            (0..rank).filter(|&j| norms[j] > MARGIN * options.allowed(values[j], values[0]) * values[j]).collect();
         residual = (0..rank).map(|j| norms[j] / values[j]).fold(0.0, f64::max);
         let opening = passes < OPENING_PASSES && !exhausted;
 
@@ -141,7 +151,8 @@ pub fn solve<A: Operator>(operator: &mut A, start: Mat<f64>, options: Options) -
             passes += 1;
             let solution = measure(vectors, image.as_ref(), passes);
             residual = solution.residuals.iter().copied().fold(0.0, f64::max);
-            if solution.residuals.iter().all(|&residual| residual <= options.tolerance) {
+            let values = &solution.eigen.values;
+            if (0..rank).all(|j| solution.residuals[j] <= options.allowed(values[j], values[0])) {
                 return Ok(solution);
             }
             // The search was misled by its rounding. From the precise product on, only small

@@ -51,10 +51,8 @@ pub(crate) fn count_to_seek(wanted: Option<usize>, rank: usize) -> Result<usize,
 pub(crate) fn leading_vectors(gram: MatRef<f64>, count: usize, negligible: f64) -> Result<Mat<f64>, Error> {
     // Iterating pays only where few of many pairs are wanted.
     if gram.nrows() > 25 * (count + 6) {
-        let options = krylov::Options { count, tolerance: 1e-9, negligible, most_passes: 100 };
-        if let Ok(solution) = krylov::solve(&mut { gram }, Mat::new(), options) {
-            return Ok(solution.eigen.vectors);
-        }
+        let options = krylov::Options { count, tolerance: 1e-9, negligible, most_passes: MOST_PASSES };
+        return Ok(krylov::solve(&mut { gram }, Mat::new(), options)?.eigen.vectors);
     }
     let Eigen { values, vectors } = dense::symmetric_eigen(gram)?;
     Ok(vectors

@@ -62,3 +62,20 @@ fn two_pcs_separate_the_planted_groups_and_pick_out_their_rows() {
     println!("{right} of {} samples lie nearest their own group", 100 * seeds);
     assert!(right as u64 >= 96 * seeds);
 }
+
+#[test]
+fn a_gram_matrix_that_one_pc_dwarfs_is_solved_like_the_svd() {
+    let planted = Planted::sized(600, 420).generate().unwrap().values;
+    for level in [1e1, 1e2, 1e3, 3e3, 1e4] {
+        let raised = RowMatrix::from_fn(600, 420, |i, j| level + planted.row(i)[j]);
+        let x = Standardized::new(raised, Scale::None).unwrap();
+        let expected = x.decompose_by(Route::Svd, None).unwrap().eigenvalues;
+        for route in [Route::SampleGram, Route::FeatureGram] {
+            let found = x.decompose_by(route, None).unwrap().eigenvalues;
+            assert_eq!(found.len(), expected.len());
+            for (found, expected) in found.iter().zip(&expected) {
+                assert!((found / expected - 1.0).abs() < 1e-5, "{level}: {found} is not {expected}");
+            }
+        }
+    }
+}
