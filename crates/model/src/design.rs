@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 pub(crate) use basis::NaturalSpline;
 use eigene_linalg::{Mat, MatMut, RowBlocks};
-pub use estimability::CrossTable;
 use marginal::Grid;
 pub(crate) use marginal::{Setting, combine};
 use numeric::{Compiler, Numeric};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::design::CrossTable;
+use crate::cross_table::CrossTable;
 
 /// Why a model cannot be built, fitted or tested.
 #[derive(Debug, Clone, thiserror::Error)]

@@ -199,7 +199,7 @@ impl Fit {
 
     /// The entries of l for the kept columns, if lᵀβ can be estimated.
     fn estimable(&self, contrast: &Contrast) -> Result<Vec<f64>, Error> {
-        self.design.require_estimable(&self.solution.qr, contrast)?;
+        self.design.require_estimable(&self.solution.qr, &contrast.label, &contrast.coefficients)?;
         Ok(self.solution.qr.kept().iter().map(|&column| contrast.coefficients[column]).collect())
     }
 

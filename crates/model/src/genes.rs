@@ -22,6 +22,7 @@
 mod correlation;
 mod counts;
 mod fits;
+mod kind;
 mod lowess;
 mod normalize;
 mod odds;
@@ -32,11 +33,12 @@ mod solver;
 mod testing;
 mod voom;
 
-pub use counts::Reference;
+pub use counts::{Libraries, Reference};
 pub use fits::{GeneFits, Hypotheses};
+pub use kind::ValueKind;
 pub use lowess::Curve;
 pub use normalize::Normalization;
-pub use prepare::{Libraries, Prepared, SetAside, ValueKind};
+pub use prepare::{Prepared, SetAside};
 pub use prior::Prior;
 pub use testing::{ContrastTable, GeneTest, GeneTests, JointTable, JointTest, Moderation, TestOptions, Untested};
 pub use voom::MeanVariance;

@@ -20,6 +20,7 @@
 mod adjust;
 mod association;
 mod contrast;
+mod cross_table;
 mod cursor;
 mod design;
 pub mod distribution;
@@ -38,7 +39,8 @@ mod ttest;
 pub use adjust::Adjustment;
 pub use association::Explained;
 pub use contrast::{Comparison, Contrast, Family};
-pub use design::{Coding, CrossTable, Design, DesignOptions, DesignSpec, Reading, Term, Variable};
+pub use cross_table::CrossTable;
+pub use design::{Coding, Design, DesignOptions, DesignSpec, Reading, Term, Variable};
 pub use eigene_linalg::{self as linalg, Mat, MatRef, RowMatrix};
 pub use error::{Error, Pointed};
 pub use estimate::{Alpha, Estimate, FTest, FoldChange};

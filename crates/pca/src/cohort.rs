@@ -11,15 +11,15 @@ mod relatives;
 
 use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset};
 use eigene_linalg::{Mat, Resources};
-pub use filter::Filter;
 pub use relatives::Kinship;
 
 use crate::Locus;
 use crate::components::Components;
 use crate::error::Error;
+pub use crate::error::Filter;
 use crate::genotypes::{GenotypeMatrix, count_calls};
+use crate::identities::Identities;
 use crate::kinship::SECOND_DEGREE;
-use crate::matrix::Identities;
 use crate::model::{Correction, Match, Model};
 use crate::noise::Noise;
 use crate::prune::Pruning;
@@ -176,7 +176,7 @@ impl CohortPca {
         resources: Resources,
     ) -> Result<Self, Error> {
         if options.relatedness {
-            crate::genotypes::require_room(source.samples(), resources)?;
+            crate::components::require_room(source.samples(), resources)?;
         }
         let mut filtered = filter::apply(source, loci, options, resources)?;
         let kinship = relatives::set_aside(source, &mut filtered, options, resources)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use eigene_linalg::dense::{self, Eigen};
 use eigene_linalg::krylov::{self, Solution};
-use eigene_linalg::{Mat, MatRef};
+use eigene_linalg::{Mat, MatRef, Resources};
 use rayon::prelude::*;
 
 use crate::error::Error;
@@ -13,6 +13,8 @@ use crate::error::Error;
 pub(crate) const TOLERANCE: f64 = 1e-4;
 /// Passes after which the solver gives up. PCs deep in the noise take about fifty.
 pub(crate) const MOST_PASSES: usize = 400;
+/// The rounding of a product with genotypes whose result is reported.
+pub(crate) const PRECISE_ROUNDING: f64 = 2e-6;
 /// The number of PCs when none is asked for, if the rank allows.
 const DEFAULT_COUNT: usize = 10;
 /// Eigenvalues closer than this share can swap or mix with a few more samples.
@@ -45,6 +47,12 @@ pub(crate) fn count_to_seek(wanted: Option<usize>, rank: usize) -> Result<usize,
         Some(wanted) if wanted > rank => Err(Error::AboveRank { wanted, rank }),
         _ => Ok(wanted.unwrap_or(DEFAULT_COUNT).min(rank)),
     }
+}
+
+/// Refuses an N × N matrix that would not fit, with the sums from which it is made.
+pub(crate) fn require_room(samples: usize, resources: Resources) -> Result<(), Error> {
+    let bytes = samples.saturating_mul(samples).saturating_mul(2 * size_of::<f64>());
+    if bytes > resources.memory { Err(Error::TooLarge { samples, bytes }) } else { Ok(()) }
 }
 
 /// The leading eigenvectors of a Gram matrix, without those whose value is a `negligible` share.

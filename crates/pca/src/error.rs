@@ -43,7 +43,7 @@ pub enum Error {
     #[error("{filter} leaves {left} of {before}, too few for a PCA")]
     TooFewLeft {
         /// The filter at fault.
-        filter: crate::cohort::Filter,
+        filter: Filter,
         /// How many variants or samples remain.
         left: usize,
         /// How many there were.
@@ -68,6 +68,20 @@ pub enum Error {
     /// The settings contradict each other.
     #[error("{0}")]
     Invalid(&'static str),
+}
+
+/// A filter that can leave too little.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Filter {
+    /// On a variant's missing calls.
+    #[error("the limit on a variant's missing calls")]
+    VariantMissing,
+    /// On a sample's missing calls.
+    #[error("the limit on a sample's missing calls")]
+    SampleMissing,
+    /// On the minor allele frequency.
+    #[error("the limit on the minor allele frequency")]
+    Frequency,
 }
 
 impl From<Cancelled> for Error {

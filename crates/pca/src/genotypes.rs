@@ -9,16 +9,16 @@ use eigene_linalg::genotype::{BLOCK, CallCounts, GenotypeSource, ScaledGenotypes
 use eigene_linalg::krylov::{self, Operator, Pass};
 use eigene_linalg::{Mat, MatRef, Resources, Scaling};
 
-use crate::components::{Components, MOST_PASSES, TOLERANCE, count_to_seek, leading_vectors};
+use crate::components::{
+    Components, MOST_PASSES, PRECISE_ROUNDING, TOLERANCE, count_to_seek, leading_vectors, require_room,
+};
 use crate::error::Error;
-use crate::matrix::Identities;
+use crate::identities::Identities;
 use crate::model::Model;
 use crate::noise::Noise;
 
 /// A search direction need only be roughly right, and one byte an entry usually meets this.
 const DIRECTION_ROUNDING: f64 = 0.03;
-/// The rounding of a product whose result is reported.
-pub(crate) const PRECISE_ROUNDING: f64 = 2e-6;
 /// Roundings of single terms of R average out over the variants.
 const RELATEDNESS_ROUNDING: f64 = 2e-4;
 /// Eigenvalues below this share of the first are lost in those roundings.
@@ -40,12 +40,6 @@ const SKETCH_PASSES: usize = 3;
 pub fn count_calls(source: &dyn GenotypeSource, resources: Resources) -> Result<Vec<CallCounts>, SourceError> {
     resources.progress.begin("counting alleles", source.variants());
     Ok(map_blocks(source, resources, |_, block| block.rows().map(|row| row.counts()).collect::<Vec<_>>())?.concat())
-}
-
-/// Refuses an N × N matrix that would not fit, with the sums from which it is made.
-pub(crate) fn require_room(samples: usize, resources: Resources) -> Result<(), Error> {
-    let bytes = samples.saturating_mul(samples).saturating_mul(2 * size_of::<f64>());
-    if bytes > resources.memory { Err(Error::TooLarge { samples, bytes }) } else { Ok(()) }
 }
 
 /// The matrix X of a source's variants that vary.

@@ -19,6 +19,7 @@ pub mod cohort;
 mod components;
 mod error;
 pub mod genotypes;
+mod identities;
 pub mod kinship;
 pub mod matrix;
 mod model;

@@ -7,9 +7,8 @@ use eigene_linalg::genotype::{BLOCK, GenotypeSource, ScaledGenotypes, Subset};
 use eigene_linalg::{Mat, MatRef, Resources, RowMatrix, Scaling};
 use rayon::prelude::*;
 
-use crate::components::Components;
+use crate::components::{Components, PRECISE_ROUNDING};
 use crate::error::Error;
-use crate::genotypes::PRECISE_ROUNDING;
 use crate::noise::Noise;
 
 /// New data must hold this share of the model's features.

@@ -1,53 +1,20 @@
 //! Saying why a design cannot estimate a contrast.
 
-use std::fmt;
-
 use eigene_linalg::{Alias, OrderedQr};
 
 use super::Design;
-use crate::contrast::Contrast;
-use crate::error::Error;
+use crate::cross_table::{CrossTable, SHOWN};
+use crate::error::{Error, refuse};
 use crate::names;
-
-/// How many rows fall in each combination of two factors' levels.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct CrossTable {
-    /// The factor down the side and the factor along the top.
-    pub factors: [String; 2],
-    /// The first levels of each.
-    pub levels: [Vec<String>; 2],
-    /// A row of counts for each level of the first factor.
-    pub counts: Vec<Vec<usize>>,
-}
-
-/// Levels of each factor that a cross-table shows.
-const SHOWN: usize = 12;
-
-impl fmt::Display for CrossTable {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [side, top] = &self.levels;
-        let widest =
-            |labels: &[String], least: usize| labels.iter().map(|label| label.chars().count()).fold(least, usize::max);
-        let (left, width) = (widest(side, self.factors[0].chars().count()), widest(top, 4) + 2);
-        writeln!(f, "    {:left$}  {}", "", self.factors[1])?;
-        write!(f, "    {:left$}", self.factors[0])?;
-        top.iter().try_for_each(|level| write!(f, "{level:>width$}"))?;
-        for (level, counts) in side.iter().zip(&self.counts) {
-            write!(f, "\n    {level:left$}")?;
-            counts.iter().try_for_each(|count| write!(f, "{count:>width$}"))?;
-        }
-        Ok(())
-    }
-}
 
 impl Design {
     /// Refuses a contrast outside the row space of X, of which `qr` is the decomposition.
-    pub(crate) fn require_estimable(&self, qr: &OrderedQr, contrast: &Contrast) -> Result<(), Error> {
+    pub(crate) fn require_estimable(&self, qr: &OrderedQr, label: &str, coefficients: &[f64]) -> Result<(), Error> {
         let spec = self.spec();
-        if contrast.coefficients.len() != spec.column_names().len() {
-            crate::error::refuse!("`{}` was made for another design", contrast.label);
+        if coefficients.len() != spec.column_names().len() {
+            refuse!("`{label}` was made for another design");
         }
-        let Some(alias) = qr.obstacle_to(&contrast.coefficients) else { return Ok(()) };
+        let Some(alias) = qr.obstacle_to(coefficients) else { return Ok(()) };
         let involved = || [alias.column].into_iter().chain(alias.combination.iter().map(|&(column, _)| column));
         let mut factors: Vec<usize> = Vec::new();
         for variable in involved().filter_map(|column| spec.term_of(column)).flat_map(|term| term.variables()) {
@@ -56,7 +23,7 @@ impl Design {
             }
         }
         let table = factors.get(..2).and_then(|pair| self.cross_table([pair[0], pair[1]])).map(Box::new);
-        Err(Error::NotEstimable { contrast: contrast.label.clone(), reason: self.explain(alias), table })
+        Err(Error::NotEstimable { contrast: label.into(), reason: self.explain(alias), table })
     }
 
     fn explain(&self, alias: &Alias) -> String {

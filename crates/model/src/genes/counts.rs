@@ -4,7 +4,7 @@ use eigene_linalg::dense::{add_scaled, product};
 use eigene_linalg::{Mat, OrderedQr, RowMatrix};
 use rayon::prelude::*;
 
-use super::prepare::Libraries;
+use super::kind::ValueKind;
 use crate::design::Design;
 use crate::error::Error;
 use crate::quantile::{mean, quantile};
@@ -60,6 +60,24 @@ impl Filter {
     }
 }
 
+/// The sequencing depth of each sample.
+#[derive(Debug, Clone)]
+pub struct Libraries {
+    /// The counts in the kept genes.
+    pub sizes: Vec<f64>,
+    /// The TMM factors, whose geometric mean is 1.
+    pub factors: Vec<f64>,
+    /// What later samples can be normalised against.
+    pub reference: Reference,
+}
+
+impl Libraries {
+    /// Size times factor.
+    pub fn effective_sizes(&self) -> Vec<f64> {
+        self.sizes.iter().zip(&self.factors).map(|(size, factor)| size * factor).collect()
+    }
+}
+
 /// The sample that the others' depths are measured against.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reference {
@@ -100,7 +118,7 @@ impl Reference {
     /// Replaces the counts of new samples by log₂ counts per million on the scale of the first ones.
     /// Row i of `counts` is kept gene `genes[i]`. Each sample is treated on its own.
     pub fn apply(&self, counts: &mut RowMatrix, genes: &[usize]) -> Result<(), Error> {
-        super::ValueKind::Counts.transform(counts)?;
+        ValueKind::Counts.transform(counts)?;
         let shared = Self { counts: genes.iter().map(|&gene| self.counts[gene]).collect(), divisor: self.divisor };
         let sizes = counts.map_columns(|_, column| column.iter().filter(|count| !count.is_nan()).sum::<f64>());
         if let Some(sample) = sizes.iter().position(|&size| size == 0.0) {

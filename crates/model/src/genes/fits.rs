@@ -90,7 +90,9 @@ impl GeneFits {
         let x = design.matrix();
         let all = || hypotheses.contrasts.iter().chain(hypotheses.joint.iter().flatten());
         let plain = Shared::new(&x, std::iter::empty());
-        all().try_for_each(|contrast| design.require_estimable(&plain.qr, contrast))?;
+        for contrast in all() {
+            design.require_estimable(&plain.qr, &contrast.label, &contrast.coefficients)?;
+        }
         if plain.qr.rank() == x.nrows() {
             refuse!(
                 "the design has as many coefficients as there are samples ({}), so no variance can be estimated: it needs replicates",

@@ -7,27 +7,13 @@ use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset, map_blocks};
 
 use super::{Options, Removed, Role, samples_where};
 use crate::Locus;
-use crate::error::Error;
+use crate::error::{Error, Filter};
 use crate::genotypes::count_calls;
 
 /// A filter stops the run when it removes over half and leaves fewer variants than this…
 const FEW_VARIANTS: usize = 500;
 /// …or, for missing calls, less than this share of them.
 const FEW_SHARE: f64 = 0.1;
-
-/// A filter that can leave too little.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Filter {
-    /// On a variant's missing calls.
-    #[error("the limit on a variant's missing calls")]
-    VariantMissing,
-    /// On a sample's missing calls.
-    #[error("the limit on a sample's missing calls")]
-    SampleMissing,
-    /// On the minor allele frequency.
-    #[error("the limit on the minor allele frequency")]
-    Frequency,
-}
 
 pub(super) struct Filtered {
     /// For every variant, over the samples that pass.
