@@ -30,6 +30,8 @@ mod fit;
 mod formula;
 mod frame;
 pub mod genes;
+mod glm;
+mod irls;
 pub mod names;
 mod p_value;
 mod quantile;
@@ -50,6 +52,7 @@ pub use fit::{
 };
 pub use formula::Formula;
 pub use frame::{Column, Factor, Frame};
+pub use glm::{Glm, GlmFamily};
 pub use p_value::PValue;
 pub use quantile::{normal_scores, order, quantile, uniform_band};
 pub use ttest::{GroupSummary, TTest, TTestKind};

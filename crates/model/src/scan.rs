@@ -20,7 +20,6 @@ mod association;
 mod group;
 mod linear;
 mod logistic;
-mod newton;
 mod null;
 mod saddlepoint;
 mod summary;

@@ -1,9 +1,8 @@
 //! Traits that share their samples, prepared for variants of one ploidy.
 
-use eigene_linalg::dense::{select_columns, solve_lower, triangularize};
 use eigene_linalg::genotype::{GenotypeBlock, SampleSet};
 use eigene_linalg::simd::vectorized;
-use eigene_linalg::{Mat, OrderedQr};
+use eigene_linalg::{Mat, Orthonormal};
 
 use super::association::{Association, Moments};
 use super::linear::Linear;
@@ -49,7 +48,8 @@ impl Group {
         let entry = |i: usize, j: usize| {
             if j < given { scan.covariates[(samples[i], j)] } else { f64::from(sex(samples[i]) == Some(Some(true))) }
         };
-        let basis = orthonormal_basis(Mat::from_fn(samples.len(), given + usize::from(ploidy == Ploidy::X), entry));
+        let basis =
+            Orthonormal::new(Mat::from_fn(samples.len(), given + usize::from(ploidy == Ploidy::X), entry)).basis;
         let values = Mat::from_fn(samples.len(), members.len(), |i, j| scan.traits[members[j]].values[samples[i]]);
         let model = match first.kind {
             TraitKind::Quantitative => Model::Linear(Linear::new(&basis, values, scan.least_quality)),
@@ -136,15 +136,4 @@ fn take_missing(values: &mut [f64], missing: &mut Vec<u32>) {
             mask &= mask - 1;
         }
     }
-}
-
-/// Orthonormal columns that span those of X, however they are scaled. The second round mends what
-/// the first loses on nearly dependent columns, such as a year and its square.
-fn orthonormal_basis(x: Mat<f64>) -> Mat<f64> {
-    (0..2).fold(x, |x, _| {
-        let qr = OrderedQr::new(triangularize(x.clone().as_mut()).as_ref());
-        let mut basis = select_columns(x.as_ref(), qr.kept());
-        solve_lower(qr.r().transpose(), basis.as_mut().transpose_mut());
-        basis
-    })
 }

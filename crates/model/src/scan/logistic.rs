@@ -6,10 +6,10 @@ use eigene_linalg::dense::{dot, sum_of};
 use super::association::{Association, Moments, Note};
 use super::group::Dosages;
 use super::linear::COLLINEAR;
-use super::newton::Newton;
 use super::null::Null;
 use super::saddlepoint::CaseAlleles;
 use crate::distribution::chi_square_tail;
+use crate::irls::{Irls, Logit};
 
 /// A test is doubted only where its p is below this.
 const NOTABLE: f64 = 0.05;
@@ -32,7 +32,7 @@ impl Logistic {
     }
 
     pub fn test(&self, dosages: &Dosages) -> Vec<Association> {
-        let (mut newton, adjusted, outcomes) = (self.null.newton(), self.null.adjust(dosages), &self.null.outcomes);
+        let (mut irls, adjusted, outcomes) = (self.null.irls(), self.null.adjust(dosages), &self.null.outcomes);
         let test = |(variant, &moments): (usize, &Moments)| {
             let cases =
                 self.cases - dosages.missing[variant].iter().map(|&sample| outcomes[sample as usize]).sum::<f64>();
@@ -40,13 +40,13 @@ impl Logistic {
                 moments.untested(note)
             } else if cases == 0.0 || cases == moments.called {
                 moments.untested(Note::NoVariation)
-            } else if self.null.start(&mut newton, dosages, &adjusted, variant) <= COLLINEAR {
+            } else if self.null.start(&mut irls, dosages, &adjusted, variant) <= COLLINEAR {
                 moments.untested(Note::Collinear)
             } else {
                 let values = dosages.values.col_as_slice(variant);
                 let alleles = CaseAlleles::new(dot(values, outcomes), cases, moments);
-                self.wald(&mut newton, moments, alleles, cases)
-                    .unwrap_or_else(|why| self.firth(&mut newton, values, moments, alleles, why))
+                self.wald(&mut irls, moments, alleles, cases)
+                    .unwrap_or_else(|why| self.firth(&mut irls, values, moments, alleles, why))
             }
         };
         dosages.moments.iter().enumerate().map(test).collect()
@@ -55,15 +55,15 @@ impl Logistic {
     /// Wald's test, or why Firth's must take its place.
     fn wald(
         &self,
-        newton: &mut Newton,
+        irls: &mut Irls<Logit>,
         moments: Moments,
         alleles: CaseAlleles,
         cases: f64,
     ) -> Result<Association, Note> {
-        if self.null.separated || alleles.separates() || !newton.fit_near(&self.null.beta) {
+        if self.null.separated || alleles.separates() || !irls.fit_near(&self.null.beta) {
             return Err(Note::FirthSeparation);
         }
-        let (beta, std_error) = newton.effect();
+        let (beta, std_error) = irls.effect();
         let result = moments.tested(beta, std_error, chi_square_tail((beta / std_error).powi(2), 1.0));
         let share = cases.min(moments.called - cases) / moments.called;
         let expected = result.minor_alleles() * share;
@@ -76,21 +76,21 @@ impl Logistic {
     /// law is itself too kind to a handful of carriers, so a small p is never below the exact one.
     fn firth(
         &self,
-        newton: &mut Newton,
+        irls: &mut Irls<Logit>,
         dosages: &[f64],
         moments: Moments,
         alleles: CaseAlleles,
         why: Note,
     ) -> Association {
         let last = self.null.covariates();
-        newton.beta.copy_from_slice(&self.null.penalised_beta);
-        let without = newton.fit_penalised(last);
-        newton.beta[last] = self.null.rough_effect(dosages, &newton.used, moments);
-        let Some((without, with)) = without.zip(newton.fit_penalised(last + 1)) else {
+        irls.beta.copy_from_slice(&self.null.penalised_beta);
+        let without = irls.fit_penalised(last);
+        irls.beta[last] = self.null.rough_effect(dosages, &irls.prior_weights, moments);
+        let Some((without, with)) = without.zip(irls.fit_penalised(last + 1)) else {
             return moments.untested(Note::NotConverged);
         };
-        let ((beta, std_error), p_value) = (newton.effect(), chi_square_tail((2.0 * (with - without)).max(0.0), 1.0));
-        let exact = (p_value.value() < NOTABLE).then(|| alleles.two_sided(newton, &self.null.beta)).flatten();
+        let ((beta, std_error), p_value) = (irls.effect(), chi_square_tail((2.0 * (with - without)).max(0.0), 1.0));
+        let exact = (p_value.value() < NOTABLE).then(|| alleles.two_sided(irls, &self.null.beta)).flatten();
         let (p_value, note) =
             exact.filter(|&exact| exact > p_value).map_or((p_value, why), |exact| (exact, Note::FirthSaddlepoint));
         Association { note: Some(note), ..moments.tested(beta, std_error, p_value) }

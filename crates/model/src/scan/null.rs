@@ -7,7 +7,7 @@ use eigene_linalg::{Cholesky, Mat};
 use super::association::Moments;
 use super::group::Dosages;
 use super::linear::COLLINEAR;
-use super::newton::{LONGEST_STEP, Newton};
+use crate::irls::{Irls, LONGEST_STEP, Logit};
 
 /// A variant counts as rare when at most one sample in this many carries its minor allele.
 const RARE: usize = 10;
@@ -56,14 +56,14 @@ impl Null {
     pub fn new(basis: Mat<f64>, outcomes: &[f64]) -> Self {
         let covariates = basis * (outcomes.len() as f64).sqrt();
         let (samples, last) = covariates.shape();
-        let mut newton = Newton::new(&covariates, outcomes);
-        let separated = !newton.fit(last);
+        let mut irls = Irls::new(&covariates, outcomes);
+        let separated = !irls.fit(last);
         if separated {
-            newton.beta.fill(0.0);
+            irls.beta.fill(0.0);
         }
-        let plain_beta = newton.beta.clone();
-        newton.fit_penalised(last);
-        let penalised_beta = newton.beta;
+        let plain_beta = irls.beta.clone();
+        irls.fit_penalised(last);
+        let penalised_beta = irls.beta;
         let beta = if separated { penalised_beta.clone() } else { plain_beta };
         let mut log_odds = vec![0.0; samples];
         (0..last).for_each(|j| add_scaled(&mut log_odds, beta[j], covariates.col_as_slice(j)));
@@ -92,8 +92,8 @@ impl Null {
         self.covariates.ncols()
     }
 
-    pub fn newton(&self) -> Newton<'_> {
-        Newton::new(&self.covariates, &self.outcomes)
+    pub fn irls(&self) -> Irls<'_, Logit> {
+        Irls::new(&self.covariates, &self.outcomes)
     }
 
     pub fn adjust(&self, dosages: &Dosages) -> Adjusted {
@@ -166,20 +166,20 @@ impl Null {
         effect
     }
 
-    /// Gives `newton` one variant of a batch, and takes the first step of its fit. Returns the
+    /// Gives `irls` one variant of a batch, and takes the first step of its fit. Returns the
     /// variant's information as a share of what it would be without covariates.
-    pub fn start(&self, newton: &mut Newton, dosages: &Dosages, adjusted: &Adjusted, variant: usize) -> f64 {
+    pub fn start(&self, irls: &mut Irls<Logit>, dosages: &Dosages, adjusted: &Adjusted, variant: usize) -> f64 {
         let (last, called) = (self.covariates(), &adjusted.called[variant]);
-        newton.genotype.copy_from_slice(adjusted.genotypes.col_as_slice(variant));
-        newton.used.fill(1.0);
+        irls.last.copy_from_slice(adjusted.genotypes.col_as_slice(variant));
+        irls.prior_weights.fill(1.0);
         for &sample in &dosages.missing[variant] {
-            (newton.used[sample as usize], newton.genotype[sample as usize]) = (0.0, 0.0);
+            (irls.prior_weights[sample as usize], irls.last[sample as usize]) = (0.0, 0.0);
         }
-        let information = newton.weighted_sum_sq(&self.weights);
-        newton.information.submatrix_mut(0, 0, last, last).copy_from(&called.information);
-        newton.beta.copy_from_slice(&self.beta);
-        add_scaled(&mut newton.beta, 1.0, &called.step);
-        newton.beta[last] = (called.score / information).clamp(-LONGEST_STEP, LONGEST_STEP);
+        let information = irls.weighted_sum_sq(&self.weights);
+        irls.information.submatrix_mut(0, 0, last, last).copy_from(&called.information);
+        irls.beta.copy_from_slice(&self.beta);
+        add_scaled(&mut irls.beta, 1.0, &called.step);
+        irls.beta[last] = (called.score / information).clamp(-LONGEST_STEP, LONGEST_STEP);
         let mean_weight = self.total_weight / self.outcomes.len() as f64;
         information / (mean_weight * dosages.moments[variant].variation())
     }

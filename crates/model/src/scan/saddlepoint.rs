@@ -6,8 +6,8 @@
 //! that the fit is finite even where the data separate (Skovgaard 1987; Johnsen et al. 2023).
 
 use super::association::Moments;
-use super::newton::Newton;
 use crate::distribution::{ln_add, normal_ln_upper};
+use crate::irls::{Irls, Logit};
 use crate::p_value::PValue;
 
 /// The formula is 0/0 at the mean. Within this many standard deviations of it, a tail is taken as ½.
@@ -45,37 +45,37 @@ impl CaseAlleles {
 
     /// The chance that T lies as far from its mean as it does, on either side. `null_beta` is the fit
     /// of the covariates over all the samples.
-    pub fn two_sided(self, newton: &mut Newton, null_beta: &[f64]) -> Option<PValue> {
+    pub fn two_sided(self, irls: &mut Irls<Logit>, null_beta: &[f64]) -> Option<PValue> {
         let last = null_beta.len() - 1;
-        newton.beta.copy_from_slice(null_beta);
-        if !newton.fit(last) {
+        irls.beta.copy_from_slice(null_beta);
+        if !irls.fit(last) {
             // The covariates separate, so the test is given the sums that their penalised fit expects.
-            newton.beta.copy_from_slice(null_beta);
-            newton.likelihood();
-            (0..last).for_each(|j| newton.tilt[j] = -newton.gradient[j]);
+            irls.beta.copy_from_slice(null_beta);
+            irls.likelihood();
+            (0..last).for_each(|j| irls.tilt[j] = -irls.gradient[j]);
         }
-        let (null, null_ln_det) = (newton.likelihood(), newton.cholesky.ln_det(last));
-        let (start, excess) = (newton.beta.clone(), newton.gradient[last]);
+        let (null, null_ln_det) = (irls.likelihood(), irls.cholesky.ln_det(last));
+        let (start, excess) = (irls.beta.clone(), irls.gradient[last]);
         let mut ln_tail = |shift: f64, side: f64| {
-            newton.tilt[last] = shift;
-            newton.beta.copy_from_slice(&start);
-            if !(self.is_inside(shift) && newton.fit(last + 1)) {
+            irls.tilt[last] = shift;
+            irls.beta.copy_from_slice(&start);
+            if !(self.is_inside(shift) && irls.fit(last + 1)) {
                 return None;
             }
-            let root = (2.0 * (newton.likelihood() - null)).max(0.0).sqrt();
-            let beta = side * newton.beta[last];
+            let root = (2.0 * (irls.likelihood() - null)).max(0.0).sqrt();
+            let beta = side * irls.beta[last];
             if beta <= 0.0 || root < CENTRAL {
                 return Some(0.5f64.ln());
             }
             let ln_wald = (2.0 / self.step * (self.step * beta / 2.0).sinh()).ln()
-                + (newton.cholesky.ln_det(last + 1) - null_ln_det) / 2.0;
+                + (irls.cholesky.ln_det(last + 1) - null_ln_det) / 2.0;
             Some(normal_ln_upper(root + (ln_wald - root.ln()) / root))
         };
         let (side, steps_across) = (excess.signum(), (2.0 * excess.abs() / self.step - 1e-6).ceil());
         let near = ln_tail(-side * self.step / 2.0, side);
         // A tail that no fit reaches lies beyond what the data could give.
         let far = ln_tail(-side * self.step * (steps_across - 0.5), -side).unwrap_or(f64::NEG_INFINITY);
-        newton.tilt.fill(0.0);
+        irls.tilt.fill(0.0);
         near.map(|near| PValue::from_ln(ln_add(near, far)))
     }
 }
