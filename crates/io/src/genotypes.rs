@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::GenotypeSource;
-pub use inheritance::{ChromosomeKind, Inheritance};
+pub use inheritance::Inheritance;
 use joined::Joined;
 pub use samples::Samples;
 use store::Store;

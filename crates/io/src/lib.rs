@@ -27,7 +27,7 @@ mod table;
 mod text;
 
 pub use error::Error;
-pub use genotypes::{ChromosomeKind, GenotypeOptions, Genotypes, Inheritance, Samples, Variant, Variants};
+pub use genotypes::{GenotypeOptions, Genotypes, Inheritance, Samples, Variant, Variants};
 pub use harmonize::{Harmonized, MatchedBy};
 pub use lists::{Interval, read_intervals, read_list, read_sample_list};
 pub use matching::{Matching, NameRule, SampleNames};

@@ -8,6 +8,7 @@ mod block;
 mod missing;
 mod narrow;
 mod operand;
+mod ploidy;
 mod product;
 mod sample_set;
 mod scaled;
@@ -17,6 +18,7 @@ mod subset;
 
 pub use block::{Call, CallCounts, GenotypeBlock, Row};
 pub use operand::Operand;
+pub use ploidy::{Ploidy, Sex};
 pub use product::Plane;
 pub use sample_set::SampleSet;
 pub use scaled::{ScaledGenotypes, Twice};

@@ -11,11 +11,13 @@ use std::path::PathBuf;
 
 pub use ancestry::{Pcs, RelativesRule};
 use eigene_io::output::{ScanFormat, ScanTable};
-use eigene_io::{ChromosomeKind, GenotypeOptions, Genotypes, OutputDir, Shard, ShardTrait, TableOptions, Variants};
+use eigene_io::{GenotypeOptions, Genotypes, OutputDir, Shard, ShardTrait, TableOptions, Variants};
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::Subset;
 use eigene_model::names::{count, thousands};
-use eigene_model::scan::{Batch, MinusNine, Ploidy, Scan, Summary, Trait, TraitKind};
+use eigene_model::scan::{
+    Batch, LEAST_QUALITY, MinusNine, NullModels, Ploidy, Scan, Sex, Summary, Tester, Trait, TraitKind, TraitType,
+};
 use eigene_model::{DesignOptions, Formula, PValue};
 pub use genome::Genome;
 pub use merge::merge;
@@ -42,7 +44,7 @@ pub struct Settings {
     /// Factors and references.
     pub design: DesignOptions,
     /// `Some` settles whether traits of numbers are binary.
-    pub binary: Option<bool>,
+    pub trait_type: TraitType,
     /// What −9 means in a sheet.
     pub minus_nine: MinusNine,
     /// Whether quantitative traits are replaced by the normal scores of their ranks.
@@ -81,12 +83,12 @@ impl Settings {
             reading: Default::default(),
             selection: Default::default(),
             design: Default::default(),
-            binary: None,
+            trait_type: TraitType::Judge,
             minus_nine: Default::default(),
             rank_normalize: false,
             pcs: Pcs::Compute(10),
             relatives: None,
-            least_quality: 0.3,
+            least_quality: LEAST_QUALITY,
             max_p: None,
             bgzip: false,
             shard: None,
@@ -119,26 +121,20 @@ impl Settings {
             traits.iter_mut().for_each(Trait::rank_normalize);
             account.choose("quantitative traits were replaced by the normal scores of their ranks");
         }
-        let ploidy = |&variant: &usize| match inheritance.kinds[genotypes.variants.loci()[variant].chromosome as usize]
-        {
-            ChromosomeKind::Autosome => Ploidy::Diploid,
-            ChromosomeKind::X => Ploidy::X,
-            ChromosomeKind::Y => Ploidy::Y,
-            ChromosomeKind::Mitochondrial => Ploidy::Haploid,
-        };
-        let (ploidies, is_male) = (
+        let ploidy = |&variant: &usize| inheritance.kinds[genotypes.variants.loci()[variant].chromosome as usize];
+        let (ploidies, sexes) = (
             variants.iter().map(ploidy).collect::<Vec<_>>(),
-            samples.iter().map(|&sample| genotypes.samples.is_male[sample]).collect::<Vec<_>>(),
+            samples.iter().map(|&sample| genotypes.samples.sexes[sample]).collect::<Vec<_>>(),
         );
-        describe_coding(&genotypes, &ploidies, &is_male, self.least_quality, &mut account);
+        describe_coding(&genotypes, &ploidies, &sexes, self.least_quality, &mut account);
         let source = Subset::new(genotypes.source(), &variants).with_samples(&samples);
         let fingerprints = self
             .shard
             .map(|_| self.fingerprints(&genotypes, &variants, &source, &covariates, &traits))
             .transpose()?
             .unwrap_or_default();
-        let scan = Scan::new(covariates, traits, &ploidies, Some(is_male))?.with_least_quality(self.least_quality);
-        describe_traits(scan.traits(), &mut account);
+        let scan = Scan::new(covariates, traits, &ploidies, Some(sexes))?;
+        describe_traits(scan.phenotypes().traits(), &mut account);
 
         let Share { number, count: shards } = self.shard.unwrap_or(Share { number: 1, count: 1 });
         let (genome, format) = (
@@ -146,7 +142,11 @@ impl Settings {
             ScanFormat::new(&genotypes.variants, &inheritance.kinds, self.bgzip),
         );
         outcome::reserve_names(out);
-        let tables = scan.traits().iter().map(|own| ScanTable::create(out, format.file_name(&out.stem_for(&own.name))));
+        let tables = scan
+            .phenotypes()
+            .traits()
+            .iter()
+            .map(|own| ScanTable::create(out, format.file_name(&out.stem_for(&own.name))));
         let mut tables: Vec<ScanTable> = tables.collect::<Result<_, _>>()?;
         let mut summaries = vec![Summary::default(); tables.len()];
         let is_wanted = |p: PValue| self.max_p.is_none_or(|most| p <= PValue::new(most));
@@ -154,14 +154,21 @@ impl Settings {
             let results = variants[batch.first..].iter().copied().zip(batch.results);
             (format.rows(results.filter(|(_, result)| is_wanted(result.p_value))), batch.first, batch.results.to_vec())
         };
-        scan.stream(&source, Scan::shard(variants.len(), number - 1, shards), resources, convert, |index, batches| {
-            for (&variant, result) in
-                batches.iter().flat_map(|(_, first, results)| variants[*first..].iter().zip(results))
-            {
-                summaries[index].add(variant, genome.place_of(genotypes.variants.loci()[variant]), result);
-            }
-            Ok::<_, Error>(tables[index].append(out, batches.iter().map(|(rows, ..)| &rows[..]))?)
-        })?;
+        Tester { least_quality: self.least_quality }.stream(
+            &scan,
+            &source,
+            Scan::shard(variants.len(), number - 1, shards),
+            resources,
+            convert,
+            |index, batches| {
+                for (&variant, result) in
+                    batches.iter().flat_map(|(_, first, results)| variants[*first..].iter().zip(results))
+                {
+                    summaries[index].add(variant, genome.place_of(genotypes.variants.loci()[variant]), result);
+                }
+                Ok::<_, Error>(tables[index].append(out, batches.iter().map(|(rows, ..)| &rows[..]))?)
+            },
+        )?;
 
         let mut hits = Variants::default();
         for hit in summaries.iter_mut().flat_map(|summary| &mut summary.hits) {
@@ -177,7 +184,8 @@ impl Settings {
                 summary,
             })
         };
-        let traits = scan.traits().iter().zip(tables).zip(summaries).map(finish).collect::<Result<_, _>>()?;
+        let traits =
+            scan.phenotypes().traits().iter().zip(tables).zip(summaries).map(finish).collect::<Result<_, _>>()?;
         Outcome::new(
             Shard { number, count: shards, fingerprints, genome: genome.extents(), variants: hits, traits },
             account,
@@ -189,7 +197,7 @@ impl Settings {
 fn describe_coding(
     genotypes: &Genotypes,
     ploidies: &[Ploidy],
-    is_male: &[Option<bool>],
+    sexes: &[Option<Sex>],
     least_quality: f64,
     account: &mut Account,
 ) {
@@ -198,8 +206,8 @@ fn describe_coding(
             "dosages are used, and variants with an imputation quality under {least_quality} are not tested"
         ));
     }
-    let unknown = is_male.iter().filter(|sex| sex.is_none()).count();
-    if ploidies.contains(&Ploidy::X) && unknown == is_male.len() {
+    let unknown = sexes.iter().filter(|sex| sex.is_none()).count();
+    if ploidies.contains(&Ploidy::X) && unknown == sexes.len() {
         account.warn("X is coded 0 or 2 in haploid calls, but the genotype file gives no sexes, so sex is a covariate there only if the formula has it");
     } else if ploidies.contains(&Ploidy::X) {
         account.choose("on X, males are coded 0 or 2 and sex is a covariate");

@@ -89,7 +89,7 @@ impl Settings {
             model: model.into(),
             inputs: vec![input.into()],
             correction: Correction::Full,
-            least_quality: 0.3,
+            least_quality: eigene_model::scan::LEAST_QUALITY,
             samples_in_rows: false,
             reading: Default::default(),
             selection: Default::default(),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use eigene_io::Shard;
-use eigene_model::scan::MinusNine;
+use eigene_model::scan::{LEAST_QUALITY, MinusNine, TraitType};
 
 use super::options::{self, Factors, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
@@ -27,8 +27,8 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "TABLE", help_heading = "Traits")]
     traits: Option<PathBuf>,
     /// What traits of numbers are; binary reads 0, 1 and 2 as missing, control and case [default: binary with two values]
-    #[arg(long, value_name = "TYPE", value_parser = one_of(&[("quantitative", false), ("binary", true)]), help_heading = "Traits")]
-    trait_type: Option<bool>,
+    #[arg(long, value_name = "TYPE", value_parser = one_of(&[("quantitative", TraitType::Quantitative), ("binary", TraitType::Binary)]), help_heading = "Traits")]
+    trait_type: Option<TraitType>,
     /// What -9 is in a sheet [default: missing, where it is plainly a code]
     #[arg(long, value_name = "MEANING", value_parser = one_of(&[("missing", MinusNine::Missing), ("value", MinusNine::Value)]), help_heading = "Traits")]
     minus_nine: Option<MinusNine>,
@@ -49,7 +49,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     places: Places,
     /// Do not test variants whose dosages have a lower imputation r²
-    #[arg(long, value_name = "R2", default_value = "0.3", value_parser = options::share)]
+    #[arg(long, value_name = "R2", default_value_t = LEAST_QUALITY, value_parser = options::share)]
     min_quality: f64,
     /// Scan only share I of N, for `eigene merge`
     #[arg(long, value_name = "I/N", value_parser = shard)]
@@ -104,7 +104,7 @@ impl Arguments {
             reading: self.reading.resolve(context),
             selection: self.samples.selection(&self.places),
             design: self.factors.resolve(),
-            binary: self.trait_type,
+            trait_type: self.trait_type.unwrap_or_default(),
             minus_nine: self.minus_nine.unwrap_or_default(),
             rank_normalize: self.rank_normalize,
             pcs: self

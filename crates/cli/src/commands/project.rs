@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use eigene_io::SavedModel;
+use eigene_model::scan::LEAST_QUALITY;
 use eigene_pca::Correction;
 
 use super::options::{self, Folder, Places, Reading, Samples};
@@ -28,7 +29,7 @@ pub(super) struct Arguments {
     #[arg(long, help_heading = "Projection")]
     no_correction: bool,
     /// Leave out variants whose stated imputation r² is lower
-    #[arg(long, value_name = "R2", default_value = "0.3", value_parser = options::share, help_heading = "Projection")]
+    #[arg(long, value_name = "R2", default_value_t = LEAST_QUALITY, value_parser = options::share, help_heading = "Projection")]
     min_quality: f64,
     /// The table has a row for each sample, and is its own sheet
     #[arg(long, help_heading = "Projection")]

@@ -1,7 +1,8 @@
 //! Which chromosomes are autosomes.
 
 use eigene_linalg::Resources;
-use eigene_linalg::genotype::Subset;
+use eigene_linalg::genotype::Ploidy;
+use eigene_linalg::genotype::{Sex, Subset};
 use eigene_pca::genotypes::count_calls;
 
 use super::{Genotypes, bare_chromosome};
@@ -13,24 +14,11 @@ const LOOKED_AT: usize = 2000;
 /// The pseudoautosomal part of X gives far fewer.
 const DIPLOID: f64 = 0.4;
 
-/// How a chromosome is inherited.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ChromosomeKind {
-    /// An autosome, a contig, or the pseudoautosomal region XY.
-    Autosome,
-    /// X.
-    X,
-    /// Y.
-    Y,
-    /// The mitochondrial genome.
-    Mitochondrial,
-}
-
 /// The kind of each chromosome of a file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Inheritance {
     /// One for each of [`Variants::chromosomes`](super::Variants::chromosomes).
-    pub kinds: Vec<ChromosomeKind>,
+    pub kinds: Vec<Ploidy>,
     /// How the codes 23 to 26 were read and why, if the file has any and the user did not say.
     pub reading: Option<&'static str>,
 }
@@ -59,10 +47,10 @@ impl Genotypes {
             name.as_str(),
             name.parse::<u32>().ok().zip(autosomes).and_then(|(code, last)| code.checked_sub(last)),
         ) {
-            ("X", _) | (_, Some(1)) => ChromosomeKind::X,
-            ("Y", _) | (_, Some(2)) => ChromosomeKind::Y,
-            ("MT" | "M", _) | (_, Some(4)) => ChromosomeKind::Mitochondrial,
-            _ => ChromosomeKind::Autosome,
+            ("X", _) | (_, Some(1)) => Ploidy::X,
+            ("Y", _) | (_, Some(2)) => Ploidy::Y,
+            ("MT" | "M", _) | (_, Some(4)) => Ploidy::Haploid,
+            _ => Ploidy::Diploid,
         };
         Ok(Inheritance { kinds: names().map(kind).collect(), reading })
     }
@@ -74,7 +62,7 @@ impl Genotypes {
             .collect();
         let variants: Vec<usize> = on_it.iter().copied().step_by(on_it.len().div_ceil(LOOKED_AT).max(1)).collect();
         let samples: Vec<usize> = (0..self.samples.count())
-            .filter(|&sample| !males_only || self.samples.is_male[sample] == Some(true))
+            .filter(|&sample| !males_only || self.samples.sexes[sample] == Some(Sex::Male))
             .collect();
         let subset = Subset::new(self.source(), &variants).with_samples(&samples);
         let counts = count_calls(&subset, Resources::default())?;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use eigene_linalg::genotype::Sex;
 use foldhash::{HashSet, HashSetExt};
 
 use crate::error::{Error, excerpt};
@@ -17,11 +18,19 @@ pub struct Samples {
     pub ids: Vec<String>,
     /// Each sample's FID, if the file has them.
     pub families: Option<Vec<String>>,
-    /// Whether each sample is male, where that is known.
-    pub is_male: Vec<Option<bool>>,
+    /// Each sample's sex, where that is known.
+    pub sexes: Vec<Option<Sex>>,
     names: SampleNames,
     /// Phenotypes and the like, with an empty cell where one is missing.
     columns: Vec<(String, Vec<String>)>,
+}
+
+fn sex_of(cell: &str) -> Option<Sex> {
+    match cell.to_lowercase().as_str() {
+        "1" | "m" | "male" => Some(Sex::Male),
+        "2" | "f" | "female" => Some(Sex::Female),
+        _ => None,
+    }
 }
 
 impl Samples {
@@ -42,7 +51,7 @@ impl Samples {
         };
         Ok(Self {
             origin: origin.display().to_string(),
-            is_male: vec![None; ids.len()],
+            sexes: vec![None; ids.len()],
             ids,
             families,
             names,
@@ -99,18 +108,14 @@ impl Samples {
         columns.retain(|(name, _)| !matches!(name.as_str(), "PAT" | "MAT" | "SID" | "missing"));
         for (name, cells) in &mut columns {
             if name.eq_ignore_ascii_case("sex") {
-                let is_male = |cell: &String| {
-                    ["1", "m", "male", "2", "f", "female"]
-                        .iter()
-                        .position(|word| word.eq_ignore_ascii_case(cell))
-                        .map(|place| place < 3)
-                };
-                samples.is_male = cells.iter().map(is_male).collect();
-                *cells = samples
-                    .is_male
-                    .iter()
-                    .map(|is_male| is_male.map_or("", |is_male| if is_male { "1" } else { "2" }).into())
-                    .collect();
+                samples.sexes = cells.iter().map(|cell| sex_of(cell)).collect();
+                for (cell, sex) in cells.iter_mut().zip(&samples.sexes) {
+                    *cell = match sex {
+                        Some(Sex::Male) => "1".into(),
+                        Some(Sex::Female) => "2".into(),
+                        None => String::new(),
+                    };
+                }
                 continue;
             }
             // PLINK's 0 is missing only among the codes of controls and cases.

@@ -3,13 +3,14 @@
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
+use eigene_linalg::genotype::Ploidy;
 use eigene_model::scan::Association;
 
 use super::OutputDir;
 use super::number::{push_number, push_p_value};
 use super::table::push_text;
 use crate::error::Error;
-use crate::genotypes::{ChromosomeKind, Variants, bare_chromosome};
+use crate::genotypes::{Variants, bare_chromosome};
 
 const HEADER: &str = "chromosome\tbase_pair_location\teffect_allele\tother_allele\tbeta\tstandard_error\teffect_allele_frequency\tp_value\trsid\tn\tnote\n";
 const MISSING: &[u8] = b"#NA";
@@ -49,17 +50,17 @@ fn ends(name: &str) -> (Vec<u8>, Vec<u8>) {
 
 impl<'a> ScanFormat<'a> {
     /// Chromosomes lose their `chr`. In a human genome X, Y and MT become 23, 24 and 25, as the format asks.
-    pub fn new(variants: &'a Variants, kinds: &[ChromosomeKind], bgzip: bool) -> Self {
+    pub fn new(variants: &'a Variants, kinds: &[Ploidy], bgzip: bool) -> Self {
         let names = || variants.chromosomes().iter().map(|name| bare_chromosome(name)).zip(kinds);
-        let is_numbered_on = |(name, kind): (&str, &ChromosomeKind)| {
-            *kind == ChromosomeKind::Autosome && name.parse::<u32>().is_ok_and(|code| code > 22 && code != 25)
+        let is_numbered_on = |(name, kind): (&str, &Ploidy)| {
+            *kind == Ploidy::Diploid && name.parse::<u32>().is_ok_and(|code| code > 22 && code != 25)
         };
         let is_human = !names().any(is_numbered_on);
-        let code = |((name, kind), whole): ((&str, &ChromosomeKind), &String)| match kind {
-            ChromosomeKind::Autosome if is_human && matches!(name, "25" | "XY" | "PAR1" | "PAR2") => "23".into(),
-            ChromosomeKind::X if is_human => "23".into(),
-            ChromosomeKind::Y if is_human => "24".into(),
-            ChromosomeKind::Mitochondrial if is_human => "25".into(),
+        let code = |((name, kind), whole): ((&str, &Ploidy), &String)| match kind {
+            Ploidy::Diploid if is_human && matches!(name, "25" | "XY" | "PAR1" | "PAR2") => "23".into(),
+            Ploidy::X if is_human => "23".into(),
+            Ploidy::Y if is_human => "24".into(),
+            Ploidy::Haploid if is_human => "25".into(),
             _ if name.parse::<u32>().is_ok() => name.into(),
             _ => whole.clone(),
         };

@@ -5,6 +5,9 @@ use eigene_linalg::genotype::CallCounts;
 
 use crate::p_value::PValue;
 
+/// A covariate, or the genotype, counts as determined by the others below this share of its variation.
+pub(super) const COLLINEAR: f64 = 1e-8;
+
 /// The test of one variant for one trait. What cannot be had is NaN.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Association {
@@ -100,15 +103,20 @@ impl Moments {
     }
 
     /// Why no model with this many covariates can test the variant, if none can.
-    pub fn obstacle(self, covariates: usize, least_quality: f64) -> Option<Note> {
+    pub fn obstacle(self, covariates: usize) -> Option<Note> {
         if self.called < covariates as f64 + 2.0 {
             Some(Note::TooFewCalls)
         } else if self.variation() <= 1e-12 * self.sum_sq {
             Some(Note::Constant)
         } else {
-            (self.imputed && self.variation() < least_quality * self.sum * (1.0 - self.sum / self.called / 2.0))
-                .then_some(Note::LowQuality)
+            None
         }
+    }
+
+    /// The note for dosages with less than this share of the variance that true genotypes would have.
+    pub fn low_quality(self, least_quality: f64) -> Option<Note> {
+        let expected_variation = self.sum * (1.0 - self.sum / self.called / 2.0);
+        (self.imputed && self.variation() < least_quality * expected_variation).then_some(Note::LowQuality)
     }
 
     pub fn untested(self, note: Note) -> Association {

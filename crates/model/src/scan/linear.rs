@@ -9,12 +9,10 @@ use eigene_linalg::genotype::{GenotypeBlock, Operand, Plane};
 use eigene_linalg::simd::{prefetch, vectorized};
 use eigene_linalg::{Cholesky, Mat, MatMut, MatRef, RowMatrix};
 
-use super::association::{Association, Moments, Note};
-use super::group::Dosages;
+use super::association::{Association, COLLINEAR, Moments, Note};
+use super::dosages::Dosages;
 use crate::distribution::StudentT;
 
-/// A covariate, or the genotype, counts as determined by the others below this share of its variation.
-pub(super) const COLLINEAR: f64 = 1e-8;
 /// Rows of A gathered for one product, so that they stay in the cache.
 const GATHERED: usize = 256;
 
@@ -24,7 +22,6 @@ pub(super) struct Linear {
     rows: RowMatrix,
     operand: Operand,
     whole: Normal,
-    least_quality: f64,
 }
 
 /// The normal equations of the covariates alone, over some samples.
@@ -64,8 +61,16 @@ struct Workspace {
     results: Vec<Vec<Association>>,
 }
 
+impl Workspace {
+    fn leave_untested(&mut self, moments: Moments, note: Note) {
+        for results in &mut self.results {
+            results.push(moments.untested(note));
+        }
+    }
+}
+
 impl Linear {
-    pub fn new(basis: &Mat<f64>, mut traits: Mat<f64>, least_quality: f64) -> Self {
+    pub fn new(basis: &Mat<f64>, mut traits: Mat<f64>) -> Self {
         let covariates = basis.ncols();
         // Column by column, so that no trait's rounding depends on the others.
         for j in 0..traits.ncols() {
@@ -90,7 +95,7 @@ impl Linear {
             effects: Vec::new(),
         };
         whole.solve(covariates);
-        Self { covariates, rows: a.as_ref().into(), operand, whole, least_quality }
+        Self { covariates, rows: a.as_ref().into(), operand, whole }
     }
 
     pub fn traits(&self) -> usize {
@@ -109,8 +114,9 @@ impl Linear {
     }
 
     pub fn test_calls(&self, block: &GenotypeBlock) -> Vec<Vec<Association>> {
-        let (products, mut workspace, mut missing) =
-            (block.product(Plane::Dosage, &self.operand), self.workspace(), Vec::new());
+        let products = block.product(Plane::Dosage, &self.operand);
+        let mut workspace = self.workspace();
+        let mut missing = Vec::new();
         for (variant, row) in block.rows().enumerate() {
             let counts = row.counts();
             if counts.missing > 0 {
@@ -118,16 +124,24 @@ impl Linear {
             } else {
                 missing.clear()
             }
-            self.test(Moments::of_calls(counts), products.subrows(variant, 1), &missing, &mut workspace);
+            let moments = Moments::of_calls(counts);
+            match moments.obstacle(self.covariates) {
+                Some(note) => workspace.leave_untested(moments, note),
+                None => self.test(moments, products.subrows(variant, 1), &missing, &mut workspace),
+            }
         }
         workspace.results
     }
 
-    pub fn test_dosages(&self, dosages: &Dosages) -> Vec<Vec<Association>> {
-        let (mut products, mut workspace) = (Mat::zeros(self.rows.ncols(), dosages.moments.len()), self.workspace());
+    pub fn test_dosages(&self, dosages: &Dosages, least_quality: f64) -> Vec<Vec<Association>> {
+        let mut products = Mat::zeros(self.rows.ncols(), dosages.moments.len());
+        let mut workspace = self.workspace();
         serial_product(products.as_mut(), self.rows.view().transpose(), dosages.values.as_ref());
         for (variant, (&moments, missing)) in dosages.moments.iter().zip(&dosages.missing).enumerate() {
-            self.test(moments, products.subcols(variant, 1).transpose(), missing, &mut workspace);
+            match moments.obstacle(self.covariates).or(moments.low_quality(least_quality)) {
+                Some(note) => workspace.leave_untested(moments, note),
+                None => self.test(moments, products.subcols(variant, 1).transpose(), missing, &mut workspace),
+            }
         }
         workspace.results
     }
@@ -161,9 +175,6 @@ impl Linear {
 
     /// Adds each trait's result for a variant whose one row of `products` is gᵀA.
     fn test(&self, moments: Moments, products: MatRef<f64>, missing: &[u32], workspace: &mut Workspace) {
-        if let Some(note) = moments.obstacle(self.covariates, self.least_quality) {
-            return workspace.results.iter_mut().for_each(|results| results.push(moments.untested(note)));
-        }
         if !missing.is_empty() {
             vectorized(
                 #[inline(always)]

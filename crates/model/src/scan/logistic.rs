@@ -3,10 +3,9 @@
 use eigene_linalg::Mat;
 use eigene_linalg::dense::{dot, sum_of};
 
-use super::association::{Association, Moments, Note};
-use super::group::Dosages;
-use super::linear::COLLINEAR;
-use super::null::Null;
+use super::association::{Association, COLLINEAR, Moments, Note};
+use super::dosages::Dosages;
+use super::logistic_null::LogisticNull;
 use super::saddlepoint::CaseAlleles;
 use crate::distribution::chi_square_tail;
 use crate::irls::{Irls, Logit};
@@ -21,22 +20,23 @@ const PLENTY: f64 = 100.0;
 const MOST_SKEW: f64 = 0.3;
 
 pub(super) struct Logistic {
-    null: Null,
+    null: LogisticNull,
     cases: f64,
-    least_quality: f64,
 }
 
 impl Logistic {
-    pub fn new(basis: Mat<f64>, outcomes: &[f64], least_quality: f64) -> Self {
-        Self { null: Null::new(basis, outcomes), cases: sum_of(outcomes, |outcome| outcome), least_quality }
+    pub fn new(basis: Mat<f64>, outcomes: &[f64]) -> Self {
+        Self { null: LogisticNull::new(basis, outcomes), cases: sum_of(outcomes, |outcome| outcome) }
     }
 
-    pub fn test(&self, dosages: &Dosages) -> Vec<Association> {
-        let (mut irls, adjusted, outcomes) = (self.null.irls(), self.null.adjust(dosages), &self.null.outcomes);
+    pub fn test(&self, dosages: &Dosages, least_quality: f64) -> Vec<Association> {
+        let mut irls = self.null.irls();
+        let adjusted = self.null.adjust(dosages);
+        let outcomes = &self.null.outcomes;
         let test = |(variant, &moments): (usize, &Moments)| {
             let cases =
                 self.cases - dosages.missing[variant].iter().map(|&sample| outcomes[sample as usize]).sum::<f64>();
-            if let Some(note) = moments.obstacle(self.null.covariates(), self.least_quality) {
+            if let Some(note) = moments.obstacle(self.null.covariates()).or(moments.low_quality(least_quality)) {
                 moments.untested(note)
             } else if cases == 0.0 || cases == moments.called {
                 moments.untested(Note::NoVariation)

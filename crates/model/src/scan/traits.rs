@@ -49,12 +49,23 @@ pub enum MinusNine {
     Value,
 }
 
+/// What a trait of numbers is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum TraitType {
+    /// Binary if it has two distinct values, an error if it has just 0, 1 and 2, and else quantitative.
+    #[default]
+    Judge,
+    /// Quantitative.
+    Quantitative,
+    /// Binary, with 0, 1 and 2 as missing, control and case.
+    Binary,
+}
+
 /// How to read traits.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TraitOptions {
-    /// `Some(false)` makes every trait of numbers quantitative. `Some(true)` demands binary traits,
-    /// and reads 0, 1 and 2 as missing, control and case.
-    pub binary: Option<bool>,
+    /// What traits of numbers are.
+    pub trait_type: TraitType,
     /// For some traits, the level of the controls.
     pub references: Vec<(String, String)>,
 }
@@ -92,7 +103,7 @@ impl Trait {
             Some(inner) => Self::from_column(
                 inner.name().unwrap_or(&name),
                 &column,
-                &TraitOptions { binary: Some(false), ..options.clone() },
+                &TraitOptions { trait_type: TraitType::Quantitative, ..options.clone() },
             ),
             None => Self::from_column(&name, &column, options),
         }
@@ -113,11 +124,13 @@ impl Trait {
                     distinct.len() > 3
                 });
                 let is_plink_coded = few && [0.0, 1.0, 2.0].iter().all(|code| distinct.contains(code));
-                match options.binary {
-                    None if is_plink_coded => return Err(Error::AmbiguousTrait(name.into())),
-                    Some(true) if is_plink_coded => column.to_factor().with_levels(&[1.0, 2.0].map(number_label)),
-                    None | Some(true) if distinct.len() == 2 => column.to_factor(),
-                    Some(true) => {
+                match options.trait_type {
+                    TraitType::Judge if is_plink_coded => return Err(Error::AmbiguousTrait(name.into())),
+                    TraitType::Binary if is_plink_coded => {
+                        column.to_factor().with_levels(&[1.0, 2.0].map(number_label))
+                    }
+                    TraitType::Judge | TraitType::Binary if distinct.len() == 2 => column.to_factor(),
+                    TraitType::Binary => {
                         refuse!("`{name}` cannot be a case/control trait, because it does not have two distinct values")
                     }
                     _ => return Ok(Self::quantitative(name, values.to_vec())),
@@ -156,6 +169,22 @@ impl Trait {
         if self.kind == TraitKind::Quantitative {
             self.values = normal_scores(&self.values);
         }
+    }
+
+    /// Makes it missing in the samples that are not `kept`.
+    pub fn keep_only(&mut self, kept: &[bool]) {
+        for (value, &is_kept) in self.values.iter_mut().zip(kept) {
+            if !is_kept {
+                *value = f64::NAN;
+            }
+        }
+    }
+
+    /// What each sample is worth to its test, for choosing among relatives: nothing without a
+    /// value, and most if it is a case.
+    pub fn priorities(&self) -> Vec<Option<u8>> {
+        let is_case = |value: f64| self.kind != TraitKind::Quantitative && value == 1.0;
+        self.values.iter().map(|&value| (!value.is_nan()).then(|| u8::from(is_case(value)))).collect()
     }
 
     /// How many samples have it.

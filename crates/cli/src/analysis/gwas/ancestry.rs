@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use eigene_io::output::Format;
-use eigene_io::{ChromosomeKind, Genotypes, Inheritance, OutputDir, SavedModel, Table};
+use eigene_io::{Genotypes, Inheritance, OutputDir, SavedModel, Table};
+use eigene_linalg::genotype::Ploidy;
 use eigene_linalg::{Mat, Resources};
 use eigene_model::names::{count, thousands};
 use eigene_model::scan::{Trait, TraitKind};
@@ -146,7 +147,7 @@ fn read(folder: &Path, wanted: Option<usize>, names: &[String], account: &mut Ac
 
 /// Why the genotypes cannot tell ancestry or kinship, if they cannot.
 fn obstacle(genotypes: &Genotypes, inheritance: &Inheritance) -> Option<String> {
-    if inheritance.kinds.iter().filter(|kind| **kind == ChromosomeKind::Autosome).count() < 2 {
+    if inheritance.kinds.iter().filter(|kind| **kind == Ploidy::Diploid).count() < 2 {
         return Some("PCs from one chromosome would describe its own variants, not ancestry".into());
     }
     let variants = genotypes.variants.len();

@@ -45,7 +45,16 @@ impl Settings {
         })?;
         let options = format!(
             "{:?} {:?} {} {} {:?}",
-            self.max_p, self.selection.autosomes, self.bgzip, self.least_quality, genotypes.samples.is_male
+            self.max_p,
+            self.selection.autosomes,
+            self.bgzip,
+            self.least_quality,
+            genotypes
+                .samples
+                .sexes
+                .iter()
+                .map(|sex| sex.map(|sex| sex == eigene_model::scan::Sex::Male))
+                .collect::<Vec<_>>()
         );
         let sums = [
             ("variants", fingerprint(variants.iter().flat_map(|&variant| of_variant(genotypes.variants.get(variant))))),

@@ -42,7 +42,7 @@ impl Settings {
             Ok::<_, Error>(frame)
         };
         let frame = clean(sheets.frame_for(&self.formula, &self.design, &samples)?)?;
-        let options = TraitOptions { binary: self.binary, references: self.design.references.clone() };
+        let options = TraitOptions { trait_type: self.trait_type, references: self.design.references.clone() };
         let traits: Vec<Trait> = match self.traits {
             Some(_) => clean(sheets.frame(&sheets.columns_of_last(), &[], &samples)?)?
                 .columns()

@@ -1,8 +1,9 @@
 //! The PCA of genotypes, and its account.
 
 use eigene_io::output::significant;
-use eigene_io::{ChromosomeKind, Features, Genotypes, Inheritance, SavedModel, Variants};
+use eigene_io::{Features, Genotypes, Inheritance, SavedModel, Variants};
 use eigene_linalg::Resources;
+use eigene_linalg::genotype::Ploidy;
 use eigene_linalg::genotype::{CallCounts, Subset};
 use eigene_model::names::{count, list, thousands};
 use eigene_pca::cohort::{CohortPca, Kinship, Options, Removed, Role};
@@ -52,7 +53,7 @@ fn keep_usable(
 ) -> Result<Vec<Locus>, Error> {
     let (table, loci) = (&genotypes.variants, genotypes.variants.loci());
     let others = variants
-        .extract_if(.., |variant| inheritance.kinds[loci[*variant].chromosome as usize] != ChromosomeKind::Autosome)
+        .extract_if(.., |variant| inheritance.kinds[loci[*variant].chromosome as usize] != Ploidy::Diploid)
         .count();
     account.set_aside(others, "variant", "on X, Y or MT");
     account.set_aside(

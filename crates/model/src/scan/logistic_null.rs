@@ -4,9 +4,8 @@ use eigene_linalg::dense::{add_scaled, dot, serial_lower_gram, serial_product};
 use eigene_linalg::simd::vectorized;
 use eigene_linalg::{Cholesky, Mat};
 
-use super::association::Moments;
-use super::group::Dosages;
-use super::linear::COLLINEAR;
+use super::association::{COLLINEAR, Moments};
+use super::dosages::Dosages;
 use crate::irls::{Irls, LONGEST_STEP, Logit};
 
 /// A variant counts as rare when at most one sample in this many carries its minor allele.
@@ -15,7 +14,7 @@ const RARE: usize = 10;
 const ROUGH_STEPS: usize = 20;
 const ROUGHLY_SETTLED: f64 = 1e-4;
 
-pub(super) struct Null {
+pub(super) struct LogisticNull {
     /// X: samples × covariates, with orthogonal columns of root mean square 1.
     covariates: Mat<f64>,
     pub outcomes: Vec<f64>,
@@ -51,7 +50,7 @@ struct Called {
     score: f64,
 }
 
-impl Null {
+impl LogisticNull {
     /// `basis` has orthonormal columns.
     pub fn new(basis: Mat<f64>, outcomes: &[f64]) -> Self {
         let covariates = basis * (outcomes.len() as f64).sqrt();

@@ -1,0 +1,201 @@
+//! Streaming variants past fitted null models.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use eigene_linalg::genotype::{BLOCK, GenotypeBlock, GenotypeSource, SourceError};
+use eigene_linalg::{Pool, Resources};
+use rayon::prelude::*;
+
+use super::association::Association;
+use super::null_model::{NullModel, NullModels};
+use super::rounds;
+use crate::error::Error;
+
+/// The usual least imputation r² of a variant that is worth using.
+pub const LEAST_QUALITY: f64 = 0.3;
+/// Dosages are four bytes each, so they are read in smaller batches than calls.
+const DOSAGE_BATCH: usize = 16;
+/// More memory than this for one pass saves only a reading of the genotypes, which costs little beside it.
+const ROUND_BYTES: usize = 256 << 20;
+
+/// Tests variants against null models.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Tester {
+    /// Variants are left untested if their dosages have less than this share of the variance that
+    /// true genotypes would have: the usual estimate of imputation r².
+    pub least_quality: f64,
+}
+
+/// The results of one trait for a run of variants.
+#[derive(Debug, Clone, Copy)]
+pub struct Batch<'a> {
+    /// The trait's place in the scan.
+    pub trait_index: usize,
+    /// The first variant.
+    pub first: usize,
+    /// A result for each variant from there on.
+    pub results: &'a [Association],
+}
+
+/// Variants of one block that have the same null models.
+struct Piece {
+    variants: Range<usize>,
+    part: usize,
+}
+
+#[derive(Default)]
+struct Buffers {
+    calls: GenotypeBlock,
+    scratch: GenotypeBlock,
+}
+
+impl Default for Tester {
+    fn default() -> Self {
+        Self { least_quality: LEAST_QUALITY }
+    }
+}
+
+impl Tester {
+    /// All the results, by trait and then by variant.
+    pub fn collect(
+        &self,
+        nulls: &dyn NullModels,
+        source: &dyn GenotypeSource,
+        resources: Resources,
+    ) -> Result<Vec<Vec<Association>>, Error> {
+        let mut all = vec![Vec::new(); nulls.phenotypes().traits().len()];
+        let keep = |trait_index: usize, batches: Vec<Vec<Association>>| {
+            all[trait_index].extend(batches.into_iter().flatten());
+            Ok::<_, Error>(())
+        };
+        self.stream(nulls, source, 0..source.variants(), resources, |batch| batch.results.to_vec(), keep)?;
+        Ok(all)
+    }
+
+    /// Tests `variants`. `convert` is called in parallel on each batch, and `sink` gets a trait's
+    /// place and some of what was made for it, in the order of the variants.
+    pub fn stream<T: Send, E: From<Error> + Send>(
+        &self,
+        nulls: &dyn NullModels,
+        source: &dyn GenotypeSource,
+        variants: Range<usize>,
+        resources: Resources,
+        convert: impl Fn(Batch) -> T + Sync,
+        mut sink: impl FnMut(usize, Vec<T>) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        if source.samples() != nulls.phenotypes().samples() || source.variants() != nulls.variants() {
+            return Err(Error::Unsuitable("the genotypes do not have the scan's samples and variants".into()).into());
+        }
+        let pieces = cut_into_pieces(nulls, variants.clone());
+        let variant_of_part: BTreeMap<usize, usize> =
+            pieces.iter().map(|piece| (piece.part, piece.variants.start)).collect();
+        let memory = ROUND_BYTES.min(resources.memory / 2) / variant_of_part.len().max(1);
+        let rounds = rounds::plan(nulls.phenotypes(), memory);
+        resources.progress.begin("testing variants", variants.len() * rounds.len());
+
+        let spare = Pool::<Buffers>::default();
+        for round in rounds {
+            let mut models = HashMap::<usize, Vec<NullModel>>::new();
+            for (&part, &variant) in &variant_of_part {
+                models.insert(part, round.par_iter().map(|traits| nulls.fit(variant, traits)).collect());
+            }
+            let traits = round.concat();
+            let test = |piece: &Piece| -> Result<Vec<T>, SourceError> {
+                let results = spare.with(|buffers| self.test_piece(source, piece, &models[&piece.part], buffers))?;
+                resources.advance(piece.variants.len())?;
+                let first = piece.variants.start;
+                let by_trait = traits.iter().zip(results);
+                Ok(by_trait
+                    .map(|(&trait_index, results)| convert(Batch { trait_index, first, results: &results }))
+                    .collect())
+            };
+            let mut drain = |finished: Vec<Vec<T>>| {
+                let mut pieces: Vec<_> = finished.into_iter().map(Vec::into_iter).collect();
+                for &trait_index in &traits {
+                    sink(trait_index, pieces.iter_mut().filter_map(Iterator::next).collect())?;
+                }
+                Ok::<_, E>(())
+            };
+
+            // One batch is written while the next is tested.
+            let piece_bytes = 2 * GenotypeBlock::size_for(source.samples()) + traits.len() * BLOCK * 256;
+            let together = (resources.memory / 4 / piece_bytes).clamp(1, 8 * rayon::current_num_threads());
+            let mut finished = Vec::new();
+            for batch in pieces.chunks(together) {
+                let test_batch = || batch.par_iter().with_max_len(1).map(test).collect::<Result<_, _>>();
+                let (drained, tested) = rayon::join(|| drain(finished), test_batch);
+                drained?;
+                finished = tested.map_err(Error::from)?;
+            }
+            drain(finished)?;
+        }
+        Ok(())
+    }
+
+    /// The results of each model's traits, in order.
+    fn test_piece(
+        &self,
+        source: &dyn GenotypeSource,
+        piece: &Piece,
+        models: &[NullModel],
+        buffers: &mut Buffers,
+    ) -> Result<Vec<Vec<Association>>, SourceError> {
+        let variants: Vec<usize> = piece.variants.clone().collect();
+        let takes_calls = |model: &NullModel| model.takes_calls() && !source.has_dosages();
+        if models.iter().any(takes_calls) {
+            source.read(&variants, &mut buffers.calls)?;
+        }
+        let others: Vec<&NullModel> = models.iter().filter(|model| !takes_calls(model)).collect();
+        let mut from_dosages = self.test_dosages(source, &variants, &others)?.into_iter();
+        let mut results = Vec::new();
+        for model in models {
+            if takes_calls(model) {
+                results.extend(model.test_calls(&buffers.calls, &mut buffers.scratch));
+            } else {
+                results.extend(from_dosages.by_ref().take(model.traits()));
+            }
+        }
+        Ok(results)
+    }
+
+    /// The results of each model's traits, in order, from the dosages of `variants`.
+    fn test_dosages(
+        &self,
+        source: &dyn GenotypeSource,
+        variants: &[usize],
+        models: &[&NullModel],
+    ) -> Result<Vec<Vec<Association>>, SourceError> {
+        if models.is_empty() {
+            return Ok(Vec::new());
+        }
+        let test_batch = |dosages: &mut Vec<f32>, batch: &[usize]| -> Result<Vec<Vec<Association>>, SourceError> {
+            source.read_dosages(batch, dosages)?;
+            Ok(models
+                .iter()
+                .flat_map(|model| model.test_dosages(dosages, source.samples(), self.least_quality))
+                .collect())
+        };
+        let batches: Vec<_> =
+            variants.par_chunks(DOSAGE_BATCH).map_init(Vec::new, test_batch).collect::<Result<_, _>>()?;
+        let mut results = vec![Vec::new(); models.iter().map(|model| model.traits()).sum()];
+        for batch in batches {
+            for (of_trait, more) in results.iter_mut().zip(batch) {
+                of_trait.extend(more);
+            }
+        }
+        Ok(results)
+    }
+}
+
+fn cut_into_pieces(nulls: &dyn NullModels, variants: Range<usize>) -> Vec<Piece> {
+    let mut pieces: Vec<Piece> = Vec::new();
+    for variant in variants {
+        let part = nulls.part_of(variant);
+        match pieces.last_mut() {
+            Some(piece) if variant % BLOCK != 0 && part == piece.part => piece.variants.end += 1,
+            _ => pieces.push(Piece { variants: variant..variant + 1, part }),
+        }
+    }
+    pieces
+}

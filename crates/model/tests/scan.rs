@@ -1,0 +1,96 @@
+//! Null models that differ along the genome, and a scan that is stopped.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use eigene_model::linalg::genotype::{Call, InMemory};
+use eigene_model::linalg::{Progress, Resources};
+use eigene_model::scan::{NullModel, NullModels, Phenotypes, Ploidy, Scan, Tester, Trait, TraitKind};
+use eigene_model::{Error, Mat};
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+const SAMPLES: usize = 200;
+/// Not a whole number of blocks, so that a chromosome ends within one.
+const PER_CHROMOSOME: usize = 300;
+
+fn genotypes(variants: usize) -> InMemory {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    InMemory::from_fn(variants, SAMPLES, |_, _| Call::from_code(random.random_range(0..4)))
+}
+
+/// The same two traits, with a covariate that depends on `seed`.
+fn phenotypes(seed: u64) -> Phenotypes {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let covariates = Mat::from_fn(SAMPLES, 2, |_, j| if j == 0 { 1.0 } else { random.random() });
+    let height = Trait::quantitative("height", (0..SAMPLES).map(|i| (i as f64).sin()).collect());
+    let ill = Trait {
+        name: "ill".into(),
+        values: (0..SAMPLES).map(|i| f64::from(i % 3 == 0)).collect(),
+        kind: TraitKind::Binary { case: "yes".into(), control: "no".into() },
+    };
+    Phenotypes::new(covariates, vec![height, ill], vec![None; SAMPLES]).unwrap()
+}
+
+struct ByChromosome(Vec<Phenotypes>);
+
+impl NullModels for ByChromosome {
+    fn phenotypes(&self) -> &Phenotypes {
+        &self.0[0]
+    }
+
+    fn variants(&self) -> usize {
+        self.0.len() * PER_CHROMOSOME
+    }
+
+    fn part_of(&self, variant: usize) -> usize {
+        variant / PER_CHROMOSOME
+    }
+
+    fn fit(&self, variant: usize, traits: &[usize]) -> NullModel {
+        NullModel::fit(&self.0[self.part_of(variant)], traits, Ploidy::Diploid)
+    }
+}
+
+#[test]
+fn each_chromosome_is_tested_against_its_own_null_model() {
+    let nulls = ByChromosome((0..3).map(phenotypes).collect());
+    let source = genotypes(nulls.variants());
+    let found = Tester::default().collect(&nulls, &source, Resources::default()).unwrap();
+    let ploidies = vec![Ploidy::Diploid; nulls.variants()];
+    for (chromosome, phenotypes) in nulls.0.iter().enumerate() {
+        let alone = Scan::of(phenotypes.clone(), &ploidies).unwrap().collect(&source, Resources::default()).unwrap();
+        for (found, alone) in found.iter().zip(&alone) {
+            for variant in 0..nulls.variants() {
+                let is_same = (found[variant].beta - alone[variant].beta).abs() < 1e-12;
+                assert_eq!(is_same, nulls.part_of(variant) == chromosome, "variant {variant}");
+            }
+        }
+    }
+}
+
+/// Cancels at the first step.
+struct Impatient(AtomicUsize);
+
+impl Progress for Impatient {
+    fn begin(&self, _: &str, _: usize) {}
+
+    fn advance(&self, steps: usize) {
+        self.0.fetch_add(steps, Ordering::Relaxed);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed) > 0
+    }
+}
+
+#[test]
+fn a_cancelled_scan_leaves_the_rest_of_the_variants() {
+    let ploidies = vec![Ploidy::Diploid; 5000];
+    let scan = Scan::of(phenotypes(0), &ploidies).unwrap();
+    let progress = Impatient(AtomicUsize::new(0));
+    let resources = Resources { progress: &progress, ..Resources::default() };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let outcome = pool.install(|| scan.collect(&genotypes(5000), resources));
+    assert!(matches!(outcome, Err(Error::Source(cause)) if cause.is_cancelled()));
+    assert!(progress.0.into_inner() < 1000);
+}
