@@ -82,6 +82,11 @@ impl<'a> GenotypeMatrix<'a> {
         Self { source, variants, scalings, missing_rates, sum_sq, formed: OnceLock::new(), resources }
     }
 
+    /// The matrix of other variants of the same source.
+    pub(crate) fn with_variants(&self, counts: impl ExactSizeIterator<Item = (usize, CallCounts)>) -> Self {
+        Self::from_counts(self.source, counts, self.resources)
+    }
+
     /// For each row of X, its variant in the source.
     pub fn variants(&self) -> &[usize] {
         &self.variants

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::{CallCounts, GenotypeSource, Subset, map_blocks};
 
-use super::{Options, Removed, Role, samples_where};
+use super::steps::{Options, Removed, Role, samples_where};
 use crate::Locus;
 use crate::error::{Error, Filter};
 use crate::genotypes::count_calls;

@@ -4,7 +4,7 @@ use eigene_linalg::Resources;
 use eigene_linalg::genotype::{GenotypeSource, SourceError, Subset};
 
 use super::filter::Filtered;
-use super::{Options, Role, samples_where};
+use super::steps::{Options, Role, samples_where};
 use crate::kinship::{Pair, Relatives, find_relatives, unrelated};
 
 /// The kinship thresholds for first-degree relatives and for duplicates, tried in turn when the
