@@ -89,6 +89,21 @@ impl RowMatrix {
         self.values.truncate(rows.len() * self.columns);
     }
 
+    /// Keeps only the given columns, which must rise.
+    pub fn keep_columns(&mut self, columns: &[usize]) {
+        if columns.len() == self.columns {
+            return;
+        }
+        let rows = self.nrows();
+        for row in 0..rows {
+            for (to, &from) in columns.iter().enumerate() {
+                self.values[row * columns.len() + to] = self.values[row * self.columns + from];
+            }
+        }
+        self.values.truncate(rows * columns.len());
+        self.columns = columns.len();
+    }
+
     /// The variance of each row's values that are not missing.
     pub fn row_variances(&self) -> Vec<f64> {
         let variance = |row: &[f64]| {

@@ -14,7 +14,7 @@ use eigene_linalg::Resources;
 use eigene_linalg::genotype::{CallCounts, GenotypeSource, SourceError, Subset};
 use planes::{Differences, SamplePlanes};
 use rayon::prelude::*;
-pub use unrelated::unrelated;
+pub use unrelated::{RelatedPairs, unrelated};
 
 /// Second-degree relatives lie above this, and third-degree ones below: 2^−3.5.
 pub const SECOND_DEGREE: f64 = 0.0884;

@@ -19,6 +19,7 @@ pub mod cohort;
 mod components;
 mod error;
 pub mod genotypes;
+pub mod heterozygosity;
 mod identities;
 pub mod kinship;
 pub mod matrix;

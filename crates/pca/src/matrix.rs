@@ -103,6 +103,24 @@ impl Standardized {
         })
     }
 
+    /// Prepares the `count` rows of `x` that vary most, in that order.
+    pub fn of_most_variable(x: &RowMatrix, count: usize, scale: Scale) -> Result<Self, Error> {
+        let variances = x.row_variances();
+        let most_first = |a: &usize, b: &usize| variances[*b].total_cmp(&variances[*a]).then(b.cmp(a));
+        let mut chosen: Vec<usize> = (0..x.nrows()).collect();
+        if count < chosen.len() {
+            chosen.select_nth_unstable_by(count, most_first);
+            chosen.truncate(count);
+        }
+        chosen.sort_unstable_by(most_first);
+        let values = chosen.iter().flat_map(|&row| x.row(row)).copied().collect();
+        let mut standardized = Self::new(RowMatrix::new(values, x.ncols()), scale)?;
+        for row in &mut standardized.rows {
+            *row = chosen[*row];
+        }
+        Ok(standardized)
+    }
+
     /// X.
     pub fn values(&self) -> &RowMatrix {
         &self.x

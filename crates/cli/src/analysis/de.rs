@@ -7,7 +7,7 @@ use eigene_io::{Matrix, OutputDir, Table, TableOptions};
 use eigene_linalg::RowMatrix;
 use eigene_model::genes::{GeneFits, GeneTests, Hypotheses, Normalization, Prepared, TestOptions, Untested, ValueKind};
 use eigene_model::names::list;
-use eigene_model::{Column, Contrast, Design, DesignOptions, Formula, Variable, order};
+use eigene_model::{Column, Contrast, Design, DesignOptions, Formula, Variable};
 use eigene_pca::Components;
 use eigene_pca::matrix::{Scale, Standardized};
 
@@ -190,9 +190,7 @@ impl Settings {
 }
 
 fn sample_components(values: &RowMatrix) -> Option<Components> {
-    let rows: Vec<usize> = order(&values.row_variances()).into_iter().rev().take(VARIABLE_GENES).collect();
-    let variable = RowMatrix::new(rows.iter().map(|&row| values.row(row)).collect::<Vec<_>>().concat(), values.ncols());
-    Standardized::new(variable, Scale::Center).and_then(|x| x.decompose(Some(2))).ok()
+    Standardized::of_most_variable(values, VARIABLE_GENES, Scale::Center).and_then(|x| x.decompose(Some(2))).ok()
 }
 
 fn note(untested: Option<Untested>) -> String {

@@ -1,18 +1,11 @@
 //! Which chromosomes are autosomes.
 
-use eigene_linalg::Resources;
 use eigene_linalg::genotype::Ploidy;
-use eigene_linalg::genotype::{Sex, Subset};
-use eigene_pca::genotypes::count_calls;
+use eigene_linalg::genotype::Sex;
+use eigene_pca::heterozygosity::shows_two_copies;
 
 use super::{Genotypes, bare_chromosome};
 use crate::error::Error;
-
-/// Variants looked at to see whether a chromosome has heterozygotes.
-const LOOKED_AT: usize = 2000;
-/// A chromosome is diploid in some samples when they have this share of the heterozygotes expected.
-/// The pseudoautosomal part of X gives far fewer.
-const DIPLOID: f64 = 0.4;
 
 /// The kind of each chromosome of a file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,15 +53,9 @@ impl Genotypes {
         let on_it: Vec<usize> = (0..self.variants.len())
             .filter(|&variant| Some(self.variants.loci()[variant].chromosome) == chromosome)
             .collect();
-        let variants: Vec<usize> = on_it.iter().copied().step_by(on_it.len().div_ceil(LOOKED_AT).max(1)).collect();
         let samples: Vec<usize> = (0..self.samples.count())
             .filter(|&sample| !males_only || self.samples.sexes[sample] == Some(Sex::Male))
             .collect();
-        let subset = Subset::new(self.source(), &variants).with_samples(&samples);
-        let counts = count_calls(&subset, Resources::default())?;
-        let (observed, expected) = counts.iter().fold((0.0, 0.0), |(observed, expected), counts| {
-            (observed + f64::from(counts.het), expected + counts.expected_hets())
-        });
-        Ok(expected >= 10.0 && observed > DIPLOID * expected)
+        Ok(shows_two_copies(self.source(), &on_it, &samples)?)
     }
 }

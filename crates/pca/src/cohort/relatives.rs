@@ -5,7 +5,7 @@ use eigene_linalg::genotype::{GenotypeSource, SourceError, Subset};
 
 use super::filter::Filtered;
 use super::steps::{Options, Role, samples_where};
-use crate::kinship::{Pair, Relatives, find_relatives, unrelated};
+use crate::kinship::{Pair, RelatedPairs, Relatives, find_relatives, unrelated};
 
 /// The kinship thresholds for first-degree relatives and for duplicates, tried in turn when the
 /// chosen one would leave nearly nobody.
@@ -26,6 +26,15 @@ impl Kinship {
     /// The pairs that are listed.
     pub fn pairs(&self) -> &[Pair] {
         self.relatives.as_ref().and_then(|found| found.pairs.as_deref()).unwrap_or_default()
+    }
+
+    /// Who is related to whom, if that was looked into.
+    pub fn related_pairs(&self) -> Option<RelatedPairs> {
+        self.relatives.as_ref()?;
+        Some(RelatedPairs {
+            pairs: self.pairs().iter().map(|pair| pair.samples).collect(),
+            is_partial: self.is_partial,
+        })
     }
 }
 

@@ -3,6 +3,28 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+/// Who is related to whom, without how closely.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RelatedPairs {
+    /// The samples of each pair.
+    pub pairs: Vec<[usize; 2]>,
+    /// Whether these are only the closest pairs, because in one large family there are too many to list.
+    pub is_partial: bool,
+}
+
+impl RelatedPairs {
+    /// The pairs under other numbers for their samples. A pair goes if either gets none.
+    pub fn renumbered(&self, number_of: impl Fn(usize) -> Option<usize>) -> Self {
+        let pairs = self.pairs.iter().filter_map(|&[a, b]| Some([number_of(a)?, number_of(b)?])).collect();
+        Self { pairs, is_partial: self.is_partial }
+    }
+
+    /// For each sample, whether it stays when every pair is broken, as by [`unrelated`].
+    pub fn choose(&self, priorities: &[Option<u8>]) -> Vec<bool> {
+        unrelated(self.pairs.iter().copied(), priorities)
+    }
+}
+
 /// For each sample, whether it is in a large set with no related pair.
 ///
 /// `priorities` has an entry for each sample: `None` if it is not wanted at all, and otherwise a
