@@ -17,6 +17,7 @@ pub mod simulate;
 pub mod ttest;
 
 pub use account::{Account, Entry, Kind};
+use eigene_io::Remedy;
 use eigene_pca::cohort::Filter;
 pub use estimates::{Tested, estimate_table};
 pub use selection::Selection;
@@ -26,7 +27,7 @@ pub use sheets::SheetOptions;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A file could not be read or written.
-    #[error(transparent)]
+    #[error("{0}{advice}", advice = io_advice(.0))]
     Io(#[from] eigene_io::Error),
     /// The model could not be built or fitted.
     #[error("{0}{advice}", advice = model_advice(.0))]
@@ -54,6 +55,23 @@ fn model_advice(error: &eigene_model::Error) -> &'static str {
         eigene_model::Error::AmbiguousTrait(_) => "; give --trait-type quantitative or --trait-type binary",
         eigene_model::Error::AmbiguousMinusNine(_) => "; give --minus-nine missing or --minus-nine value",
         _ => "",
+    }
+}
+
+fn io_advice(error: &eigene_io::Error) -> String {
+    let Some(remedy) = error.remedy() else { return String::new() };
+    match remedy {
+        Remedy::MoreMemory => "; raise --memory".into(),
+        Remedy::ChooseDecimal => "; give --decimal point or --decimal comma".into(),
+        Remedy::MarkMissing => ", or list it with --na".into(),
+        Remedy::MarkMissingOrFactor(column) => {
+            format!(", or list it with --na; if the column holds labels, give --factor {column}")
+        }
+        Remedy::DeclareFactor(column) => format!(", or give --factor {column} if they differ"),
+        Remedy::ChooseIdColumn => "; choose one with --id-column".into(),
+        Remedy::ChooseSheet => "; choose one with --sheet".into(),
+        Remedy::OtherFolder => ", or choose another --out".into(),
+        Remedy::OtherFormat => "; use --format tsv or parquet".into(),
     }
 }
 

@@ -24,8 +24,10 @@ pub enum Error {
         origin: String,
         /// The line, counting from 1, where there is one to name.
         line: Option<usize>,
-        /// What is wrong, and what to do.
+        /// What is wrong.
         problem: String,
+        /// The setting that would mend it, if one would.
+        remedy: Option<Remedy>,
     },
     /// The columns do not make a frame.
     #[error(transparent)]
@@ -35,13 +37,51 @@ pub enum Error {
     Source(#[from] eigene_linalg::genotype::SourceError),
 }
 
+/// A setting that would mend an error. Each interface has its own name for it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Remedy {
+    /// Allow more memory.
+    MoreMemory,
+    /// Say which the decimal mark is.
+    ChooseDecimal,
+    /// List the cell among those that mean missing.
+    MarkMissing,
+    /// That, or declare this column a factor.
+    MarkMissingOrFactor(String),
+    /// Declare this column a factor, so that its levels are taken as they are.
+    DeclareFactor(String),
+    /// Name the column of IDs.
+    ChooseIdColumn,
+    /// Name one of a workbook's sheets.
+    ChooseSheet,
+    /// Write to another folder.
+    OtherFolder,
+    /// Write the tables in another format.
+    OtherFormat,
+}
+
 impl Error {
+    /// The setting that would mend it, if one would.
+    pub fn remedy(&self) -> Option<&Remedy> {
+        match self {
+            Self::Content { remedy, .. } => remedy.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn mended_by(mut self, setting: Remedy) -> Self {
+        if let Self::Content { remedy, .. } = &mut self {
+            *remedy = Some(setting);
+        }
+        self
+    }
+
     pub(crate) fn content(origin: impl Display, problem: impl Display) -> Self {
-        Self::Content { origin: origin.to_string(), line: None, problem: problem.to_string() }
+        Self::Content { origin: origin.to_string(), line: None, problem: problem.to_string(), remedy: None }
     }
 
     pub(crate) fn at_line(origin: impl Display, line: usize, problem: impl Display) -> Self {
-        Self::Content { origin: origin.to_string(), line: Some(line), problem: problem.to_string() }
+        Self::Content { origin: origin.to_string(), line: Some(line), problem: problem.to_string(), remedy: None }
     }
 
     /// For `map_err` on a read.

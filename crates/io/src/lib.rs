@@ -26,7 +26,7 @@ mod shared_file;
 mod table;
 mod text;
 
-pub use error::Error;
+pub use error::{Error, Remedy};
 pub use genotypes::{GenotypeOptions, Genotypes, Inheritance, Samples, Variant, Variants};
 pub use harmonize::{Harmonized, MatchedBy};
 pub use lists::{Interval, read_intervals, read_list, read_sample_list};

@@ -6,7 +6,7 @@ use eigene_model::names;
 use eigene_model::{Column, Frame};
 use foldhash::HashMap;
 
-use crate::error::{Error, excerpt};
+use crate::error::{Error, Remedy, excerpt};
 use crate::table::Table;
 
 /// Column names, in lower case, that mark a column of sample IDs, the surest first.
@@ -172,10 +172,8 @@ impl<'a> Attempt<'a> {
                     match &best {
                         Some(best) if best.contradicts(&attempt) => {
                             let [a, b] = [best.candidate, candidate].map(|own| excerpt(&sheet.names()[own.column]));
-                            let problem = format!(
-                                "both {a} and {b} name the samples, and they disagree; choose one with --id-column"
-                            );
-                            return Err(Error::content(sheet.origin(), problem));
+                            let problem = format!("both {a} and {b} name the samples, and they disagree");
+                            return Err(Error::content(sheet.origin(), problem).mended_by(Remedy::ChooseIdColumn));
                         }
                         Some(best) if best.matched >= attempt.matched => {}
                         _ => best = Some(attempt),

@@ -9,7 +9,7 @@ use eigene_linalg::RowMatrix;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use crate::error::{Error, excerpt};
+use crate::error::{Error, Remedy, excerpt};
 use crate::matching::SampleNames;
 use crate::table::{Notation, Part, Rows, Table, TableOptions, Want};
 use crate::text;
@@ -277,7 +277,7 @@ fn any_rows(table: &Table, wanted: &[(usize, Want)], width: usize) -> Result<Row
         rayon::join(|| outs.into_par_iter().zip(parts).for_each(|(out, part)| interleave(part, out)), copy_texts);
         rows += parts.iter().map(|part| part.rows).sum::<usize>();
     };
-    table.read(wanted, keep).map_err(|stop| table.explain(stop, ""))?;
+    table.read(wanted, keep).map_err(|stop| table.explain(stop, Remedy::MarkMissing))?;
     values.truncate(rows * width);
     Ok(Rows { values, texts })
 }

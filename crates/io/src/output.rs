@@ -17,7 +17,7 @@ pub use relatedness::write_grm;
 pub use scan::{ScanFormat, ScanTable};
 pub use table::{Cell, Format, ResultTable};
 
-use crate::error::Error;
+use crate::error::{Error, Remedy};
 
 /// The record of a run. It is the last file to appear, so a folder that has it is complete.
 pub const RECORD: &str = "run.json";
@@ -70,10 +70,8 @@ impl OutputDir {
             .map_err(Error::writing(path))?;
         // Some cluster file systems have no locks, and that alone must not stop a run.
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(Error::content(
-                path.display(),
-                "another run is writing here; wait for it, or choose another --out",
-            ));
+            return Err(Error::content(path.display(), "another run is writing here; wait for it")
+                .mended_by(Remedy::OtherFolder));
         }
         let earlier = [path.join(RECORD), staging.join(JOURNAL)]
             .iter()
@@ -97,8 +95,9 @@ impl OutputDir {
         {
             return Err(Error::content(
                 input.display(),
-                "this input is a result in the --out folder, and the run would replace it; choose another --out",
-            ));
+                "this input is a result in the output folder, and the run would replace it; copy it elsewhere",
+            )
+            .mended_by(Remedy::OtherFolder));
         }
         [RECORD, "report.html"].iter().try_for_each(|name| out.require_free(name))?;
         Ok(out)
@@ -128,15 +127,16 @@ impl OutputDir {
     /// Refuses a name that would replace a file that no earlier run wrote.
     pub fn require_free(&self, name: &str) -> Result<(), Error> {
         if !is_inside(name) {
-            return Err(Error::content(name, "a result must lie inside the --out folder"));
+            return Err(Error::content(name, "a result must lie inside the output folder"));
         }
         let target = self.path.join(name);
         let is_blocked = target.parent().is_some_and(|folder| folder.exists() && !folder.is_dir());
         if is_blocked || target.symlink_metadata().is_ok_and(|found| found.is_dir() || !self.earlier.contains(name)) {
             return Err(Error::content(
                 target.display(),
-                "this file is not from an earlier run, and a result would replace it; move it, or choose another --out",
-            ));
+                "this file is not from an earlier run, and a result would replace it; move it",
+            )
+            .mended_by(Remedy::OtherFolder));
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ use polars::prelude::{DataFrame, DataType, IpcReader, ParquetReader, PolarsResul
 use rayon::prelude::*;
 pub(crate) use records::{Records, write_record};
 
-use crate::error::{Error, excerpt};
+use crate::error::{Error, Remedy, excerpt};
 use crate::text;
 
 /// How to read a table, where it does not tell by itself.
@@ -216,7 +216,7 @@ impl Table {
             }
         };
         self.read(&rising.iter().map(|&column| (column, Want::Text)).collect::<Vec<_>>(), keep)
-            .map_err(|stop| self.explain(stop, ""))?;
+            .map_err(|stop| self.explain(stop, Remedy::MarkMissing))?;
         Ok(texts)
     }
 
@@ -231,30 +231,25 @@ impl Table {
     /// An error about a row, counting from 0.
     pub(crate) fn error_in_row(&self, row: usize, problem: String) -> Error {
         match &self.body {
-            Body::Text(text) => Error::Content { origin: self.origin.clone(), line: text.line_of(row), problem },
+            Body::Text(text) => {
+                Error::Content { origin: self.origin.clone(), line: text.line_of(row), problem, remedy: None }
+            }
             Body::Columns(_) => Error::content(format!("{}, row {}", self.origin, row + 1), problem),
         }
     }
 
-    /// `remedy` ends the message about a cell that is not a number.
-    pub(crate) fn explain(&self, stop: Stop, remedy: &str) -> Error {
+    /// `remedy` is for a cell that is a number under neither decimal mark.
+    pub(crate) fn explain(&self, stop: Stop, remedy: Remedy) -> Error {
         let (column, row, cell) = match stop {
             Stop::NotANumber { column, row, cell } => (excerpt(&self.names[column]), row, cell),
             Stop::Failed(error) => return error,
         };
-        self.error_in_row(
-            row,
-            match Notation::could_be_number(&cell) {
-                true => format!(
-                    "the decimal mark of {} in column {column} is not clear; give --decimal point or --decimal comma",
-                    excerpt(&cell)
-                ),
-                false => format!(
-                    "{} in column {column} is not a number; correct it, or list it with --na{remedy}",
-                    excerpt(&cell)
-                ),
-            },
-        )
+        if Notation::could_be_number(&cell) {
+            let problem = format!("the decimal mark of {} in column {column} is not clear", excerpt(&cell));
+            return self.error_in_row(row, problem).mended_by(Remedy::ChooseDecimal);
+        }
+        self.error_in_row(row, format!("{} in column {column} is not a number; correct it", excerpt(&cell)))
+            .mended_by(remedy)
     }
 
     /// Calls `sink` with each batch of rows of the wanted columns, which must rise.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::error::Error;
+use crate::error::{Error, Remedy};
 use crate::shared_file::SharedFile;
 
 /// How compressed data start.
@@ -16,8 +16,9 @@ pub(crate) fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
     let too_large = || {
         Error::content(
             path.display(),
-            format!("the data are larger than the {:.2} GB of memory allowed; raise --memory", limit as f64 / 1e9),
+            format!("the data are larger than the {:.2} GB of memory allowed", limit as f64 / 1e9),
         )
+        .mended_by(Remedy::MoreMemory)
     };
     let raw: Box<dyn Read + Send> = if path == Path::new("-") {
         Box::new(std::io::stdin())

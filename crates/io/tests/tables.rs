@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use eigene_io::{Decimal, Error, MatrixFile, Table, TableOptions};
+use eigene_io::{Decimal, Error, MatrixFile, Remedy, Table, TableOptions};
 use eigene_model::Column;
 
 const CLEAN: &str = "id\tgroup\tdose\ty\nNA\tNone\t1\t0.5\n007\twild type\t2\tNA\nc\tNone\t1\t-1234.25\nd\tNA\t2\t3\n";
@@ -106,12 +106,8 @@ fn what_is_ambiguous_names_its_line_and_cause() {
             .unwrap()
             .contains("[1500.0, NaN, 2250.0, 3.0]")
     );
-    assert!(
-        read_with(&gzip(&CLEAN.repeat(1000)), &TableOptions { memory: 10_000, ..options })
-            .unwrap_err()
-            .to_string()
-            .contains("--memory")
-    );
+    let too_large = read_with(&gzip(&CLEAN.repeat(1000)), &TableOptions { memory: 10_000, ..options }).unwrap_err();
+    assert_eq!(too_large.remedy(), Some(&Remedy::MoreMemory));
 }
 
 #[test]

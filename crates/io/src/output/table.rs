@@ -14,7 +14,7 @@ use serde::{Serialize, Serializer};
 
 use super::OutputDir;
 use super::number::{p_value_text, push_number, push_p_value};
-use crate::error::Error;
+use crate::error::{Error, Remedy};
 
 /// Significant digits in text.
 const DIGITS: usize = 10;
@@ -182,10 +182,8 @@ impl<'a> ResultTable<'a> {
             Format::Parquet => out.write(&format!("{stem}.parquet"), |file| self.write_parquet(file)),
             Format::Xlsx if self.rows >= 1 << 20 || self.columns.len() > 1 << 14 => {
                 let size = format!("{} rows and {} columns", thousands(self.rows), thousands(self.columns.len()));
-                Err(Error::content(
-                    format!("{stem}.xlsx"),
-                    format!("{size} do not fit a sheet of 1,048,576 by 16,384; use --format tsv or parquet"),
-                ))
+                Err(Error::content(format!("{stem}.xlsx"), format!("{size} do not fit a sheet of 1,048,576 by 16,384"))
+                    .mended_by(Remedy::OtherFormat))
             }
             Format::Xlsx => out
                 .write(&format!("{stem}.xlsx"), |file| file.write_all(&self.to_xlsx().map_err(std::io::Error::other)?)),

@@ -132,7 +132,7 @@ impl Shard {
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(Self::FILE);
         if folder.is_dir() && !(path.exists() && folder.join(crate::output::RECORD).exists()) {
-            return Err(Error::content(folder.display(), "this is not a finished shard; run it again with --shard"));
+            return Err(Error::content(folder.display(), "this is not a finished shard; run it again"));
         }
         let ShardV1 { number, count, fingerprints, genome, variants, traits } = CONTAINER.open::<ShardV1>(&path)?;
         let is_sound = |own: &TraitV1| {

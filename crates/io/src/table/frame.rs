@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::{Notation, Part, Stop, Table, Want};
-use crate::error::{Error, excerpt};
+use crate::error::{Error, Remedy, excerpt};
 
 /// A column of text as its distinct cells and, for each row, the place of its cell among them.
 #[derive(Default)]
@@ -170,7 +170,7 @@ impl Table {
                 words().all(is_adorned_number) && words().count() >= 6 && 2 * words().count() > others;
             if numbers > others || are_measurements || words().any(is_failed_number) {
                 let stop = Stop::NotANumber { column, row: labels.first_row(odd), cell: labels.distinct[odd].clone() };
-                return Err(self.explain(stop, &format!("; if the column holds labels, give --factor {name}")));
+                return Err(self.explain(stop, Remedy::MarkMissingOrFactor(name.clone())));
             }
             let mut spellings = HashMap::<String, &str>::default();
             for (place, level) in labels
@@ -182,9 +182,11 @@ impl Table {
                 if let Some(other) = spellings.insert(level.to_lowercase().split_whitespace().collect(), level) {
                     let (level, other) = (excerpt(level), excerpt(other));
                     let problem = format!(
-                        "{level} and {other} in column `{name}` look like one word typed two ways; correct one, or give --factor {name} if they differ"
+                        "{level} and {other} in column `{name}` look like one word typed two ways; correct one"
                     );
-                    return Err(self.error_in_row(labels.first_row(place), problem));
+                    return Err(self
+                        .error_in_row(labels.first_row(place), problem)
+                        .mended_by(Remedy::DeclareFactor(name.clone())));
                 }
             }
         }

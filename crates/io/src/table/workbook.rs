@@ -6,7 +6,7 @@ use calamine::{Data, Reader, Xlsx, XlsxError};
 use eigene_model::names;
 
 use super::records::write_record;
-use crate::error::Error;
+use crate::error::{Error, Remedy};
 
 /// The named sheet, or the only one that holds anything. Lines are numbered as its rows are.
 pub(super) fn to_text(origin: &str, bytes: Vec<u8>, sheet: Option<&str>) -> Result<String, Error> {
@@ -36,15 +36,13 @@ pub(super) fn to_text(origin: &str, bytes: Vec<u8>, sheet: Option<&str>) -> Resu
         filled.extend((!cells.is_empty()).then_some((name, cells)));
     }
     let [(_, cells)] = &mut filled[..] else {
+        if filled.is_empty() {
+            return Err(Error::content(origin, "the sheet is empty"));
+        }
         let choices = names::list(filled.iter().map(|(name, _)| format!("`{name}`")));
-        return Err(Error::content(
-            origin,
-            if filled.is_empty() {
-                "the sheet is empty".into()
-            } else {
-                format!("choose one of its sheets with --sheet: {choices}")
-            },
-        ));
+        return Err(
+            Error::content(origin, format!("the workbook has the sheets {choices}")).mended_by(Remedy::ChooseSheet)
+        );
     };
     cells.sort_by_key(|(position, _)| *position);
     let mut columns: Vec<u32> = cells.iter().map(|((_, column), _)| *column).collect();
