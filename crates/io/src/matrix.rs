@@ -7,11 +7,10 @@ use std::path::Path;
 
 use eigene_linalg::RowMatrix;
 use foldhash::HashSet;
-use rayon::prelude::*;
 
-use crate::error::{Error, Remedy, excerpt};
+use crate::error::{Error, excerpt};
 use crate::matching::SampleNames;
-use crate::table::{Notation, Part, Rows, Table, TableOptions, Want};
+use crate::table::{Notation, Rows, Table, TableOptions};
 use crate::text;
 
 /// A matrix whose header has been read, so that its samples can be chosen before its values are.
@@ -194,16 +193,8 @@ impl MatrixFile {
         let mut text_columns: Vec<usize> =
             self.id_column.iter().chain(&self.annotations).chain(&self.rejections).copied().collect();
         text_columns.sort_unstable();
-        let mut wanted: Vec<(usize, Want)> = text_columns
-            .iter()
-            .map(|&column| (column, Want::Text))
-            .chain(value_columns.iter().map(|&column| (column, Want::Numbers)))
-            .collect();
-        wanted.sort_by_key(|&(column, _)| column);
-
         let width = value_columns.len();
-        let Rows { values, mut texts } =
-            self.table.plain_rows(&wanted).map_or_else(|| any_rows(&self.table, &wanted, width), Ok)?;
+        let Rows { values, mut texts } = self.table.read_rows(&value_columns, &text_columns)?;
         if values.is_empty() {
             return Err(Error::content(
                 self.table.origin(),
@@ -257,41 +248,6 @@ impl Matrix {
             self.values.keep_rows(rows);
             for cells in self.annotations.iter_mut().map(|own| &mut own.cells).chain([&mut self.features]) {
                 *cells = rows.iter().map(|&row| std::mem::take(&mut cells[row])).collect();
-            }
-        }
-    }
-}
-
-/// The wanted columns of any table, `width` of them numbers.
-fn any_rows(table: &Table, wanted: &[(usize, Want)], width: usize) -> Result<Rows, Error> {
-    let (mut values, mut texts, mut rows) =
-        (vec![0.0; table.most_rows() * width], vec![Vec::<String>::new(); wanted.len() - width], 0);
-    let keep = |parts: &[Part]| {
-        let mut rest = &mut values[rows * width..];
-        let outs: Vec<&mut [f64]> = parts.iter().filter_map(|part| rest.split_off_mut(..part.rows * width)).collect();
-        let copy_texts = || {
-            texts.iter_mut().enumerate().for_each(|(i, text)| {
-                text.extend(parts.iter().flat_map(|part| &part.texts[i]).map(|&cell| cell.into()))
-            })
-        };
-        rayon::join(|| outs.into_par_iter().zip(parts).for_each(|(out, part)| interleave(part, out)), copy_texts);
-        rows += parts.iter().map(|part| part.rows).sum::<usize>();
-    };
-    table.read(wanted, keep).map_err(|stop| table.explain(stop, Remedy::MarkMissing))?;
-    values.truncate(rows * width);
-    Ok(Rows { values, texts })
-}
-
-/// Writes a part's columns of numbers row by row, in tiles that stay in the cache.
-fn interleave(part: &Part, out: &mut [f64]) {
-    const TILE: usize = 8;
-    let width = part.numbers.len();
-    for (band, rows) in out.chunks_mut((32 * width).max(1)).enumerate() {
-        for (tile, columns) in part.numbers.chunks(TILE).enumerate() {
-            let columns: [&[f64]; TILE] =
-                std::array::from_fn(|j| columns.get(j).map_or(&[][..], |column| &column[band * 32..]));
-            for (i, row) in rows.chunks_mut(width).enumerate() {
-                row[tile * TILE..].iter_mut().zip(&columns).for_each(|(out, column)| *out = column[i]);
             }
         }
     }

@@ -3,27 +3,34 @@
 mod cells;
 mod delimited;
 mod frame;
+mod header;
+mod labels;
 mod layout;
-mod plain;
+mod part;
 mod records;
 mod workbook;
 
-use std::borrow::Cow;
 use std::io::Cursor;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 pub use cells::Decimal;
 pub(crate) use cells::Notation;
 use delimited::Delimited;
 use eigene_model::names;
 use layout::Layout;
-pub(crate) use plain::Rows;
-use polars::prelude::{DataFrame, DataType, IpcReader, ParquetReader, PolarsResult, SerReader};
+use part::{NotANumber, Part};
+use polars::prelude::{DataFrame, IpcReader, ParquetReader, PolarsResult, SerReader};
 use rayon::prelude::*;
 pub(crate) use records::{Records, write_record};
 
 use crate::error::{Error, Remedy, excerpt};
 use crate::text;
+
+/// Cells of a polars frame that one task reads, unless that is fewer rows than this.
+const CELLS_PER_PART: usize = 1 << 16;
+const LEAST_ROWS_PER_PART: usize = 128;
 
 /// How to read a table, where it does not tell by itself.
 #[derive(Debug, Clone)]
@@ -58,39 +65,20 @@ pub struct Table {
 
 #[derive(Debug, Clone)]
 enum Body {
-    Text(Box<Delimited>),
+    Text(Arc<Delimited>),
     Columns(DataFrame),
 }
 
-/// How a column is to be read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Want {
-    Numbers,
-    Text,
-}
-
-/// Some rows of the wanted columns, in the order of the table.
-pub(crate) struct Part<'a> {
-    pub rows: usize,
-    pub numbers: Vec<Cow<'a, [f64]>>,
-    pub texts: Vec<Vec<&'a str>>,
-}
-
-/// Why reading stopped.
-pub(crate) enum Stop {
-    /// A column that was wanted as numbers holds something else.
-    NotANumber {
-        column: usize,
-        row: usize,
-        cell: String,
-    },
-    Failed(Error),
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
+impl From<DataFrame> for Table {
+    fn from(columns: DataFrame) -> Self {
+        Self::from_polars("the data frame", columns, &TableOptions::default())
     }
+}
+
+/// Columns of numbers, row by row, and columns of text.
+pub(crate) struct Rows {
+    pub values: Vec<f64>,
+    pub texts: Vec<Vec<String>>,
 }
 
 impl Table {
@@ -144,7 +132,7 @@ impl Table {
             origin: origin.into(),
             names: layout.names.clone(),
             notation: layout.notation.clone(),
-            body: Body::Text(Delimited { text, layout }.into()),
+            body: Body::Text(Delimited::new(origin, text, layout)?.into()),
         })
     }
 
@@ -167,7 +155,8 @@ impl Table {
         )
     }
 
-    /// A table of a polars frame. Its columns of numbers stay numbers, and the rest are read as text.
+    /// A table of a polars frame. Its columns of numbers stay numbers, an `Enum` keeps the order of its
+    /// levels, and the rest are read as text.
     pub fn from_polars(origin: &str, columns: DataFrame, options: &TableOptions) -> Self {
         let names = columns.get_column_names().into_iter().map(|name| name.to_string()).collect();
         Self {
@@ -205,27 +194,12 @@ impl Table {
 
     /// The cells of some columns exactly as written, but for spaces around them. `NA` is an ID here.
     pub fn texts(&self, columns: &[usize]) -> Result<Vec<Vec<String>>, Error> {
-        let mut rising = columns.to_vec();
-        rising.sort_unstable();
-        rising.dedup();
-        let mut texts = vec![Vec::new(); columns.len()];
-        let keep = |parts: &[Part]| {
-            for (text, column) in texts.iter_mut().zip(columns) {
-                let place = rising.partition_point(|other| other < column);
-                text.extend(parts.iter().flat_map(|part| &part.texts[place]).map(|&cell| cell.to_owned()));
-            }
-        };
-        self.read(&rising.iter().map(|&column| (column, Want::Text)).collect::<Vec<_>>(), keep)
-            .map_err(|stop| self.explain(stop, Remedy::MarkMissing))?;
-        Ok(texts)
+        Ok(self.read_rows(&[], columns)?.texts)
     }
 
-    /// No fewer than the rows.
-    pub(crate) fn most_rows(&self) -> usize {
-        match &self.body {
-            Body::Text(text) => text.most_rows(),
-            Body::Columns(columns) => columns.height(),
-        }
+    /// The number of rows below the header.
+    pub fn rows(&self) -> usize {
+        self.parts().last().map_or(0, |part| part.end)
     }
 
     /// An error about a row, counting from 0.
@@ -239,81 +213,89 @@ impl Table {
     }
 
     /// `remedy` is for a cell that is a number under neither decimal mark.
-    pub(crate) fn explain(&self, stop: Stop, remedy: Remedy) -> Error {
-        let (column, row, cell) = match stop {
-            Stop::NotANumber { column, row, cell } => (excerpt(&self.names[column]), row, cell),
-            Stop::Failed(error) => return error,
-        };
-        if Notation::could_be_number(&cell) {
-            let problem = format!("the decimal mark of {} in column {column} is not clear", excerpt(&cell));
-            return self.error_in_row(row, problem).mended_by(Remedy::ChooseDecimal);
+    fn explain(&self, fault: &NotANumber, remedy: Remedy) -> Error {
+        let cell = excerpt(&fault.cell);
+        let column = excerpt(&self.names[fault.column]);
+        if Notation::could_be_number(&fault.cell) {
+            let problem = format!("the decimal mark of {cell} in column {column} is not clear");
+            return self.error_in_row(fault.row, problem).mended_by(Remedy::ChooseDecimal);
         }
-        self.error_in_row(row, format!("{} in column {column} is not a number; correct it", excerpt(&cell)))
-            .mended_by(remedy)
+        self.error_in_row(fault.row, format!("{cell} in column {column} is not a number; correct it")).mended_by(remedy)
     }
 
-    /// Calls `sink` with each batch of rows of the wanted columns, which must rise.
-    pub(crate) fn read(&self, wanted: &[(usize, Want)], mut sink: impl FnMut(&[Part])) -> Result<(), Stop> {
-        let mut rows_before = 0;
-        let mut take = |mut batch: DataFrame| {
-            let pieces: Vec<DataFrame> = batch.split_chunks().collect();
-            let parts: Vec<Result<Part, Stop>> = pieces.par_iter().map(|piece| self.part(piece, wanted)).collect();
-            let mut good = Vec::new();
-            for part in parts {
-                let part = part.map_err(|stop| match stop {
-                    Stop::NotANumber { column, row, cell } => Stop::NotANumber { column, row: rows_before + row, cell },
-                    failed => failed,
-                })?;
-                rows_before += part.rows;
-                good.push(part);
+    /// Some columns as numbers, and some as text. Each task turns its own part from columns into rows.
+    pub(crate) fn read_rows(&self, number_columns: &[usize], text_columns: &[usize]) -> Result<Rows, Error> {
+        let width = number_columns.len();
+        let mut values = vec![0.0; self.rows() * width];
+        let mut unclaimed = &mut values[..];
+        let outs = self.parts().iter().filter_map(|rows| unclaimed.split_off_mut(..rows.len() * width)).collect();
+        let read = |part: &Part, out: &mut [f64]| {
+            let mut faults = Vec::new();
+            for (place, &column) in number_columns.iter().enumerate() {
+                faults.extend(part.numbers(column, out[place..].iter_mut().step_by(width))?);
             }
-            sink(&good);
-            Ok(())
+            let mut texts = Vec::new();
+            for &column in text_columns {
+                let mut cells = Vec::with_capacity(part.rows());
+                part.texts(column, |cell| cells.push(cell.to_owned()))?;
+                texts.push(cells);
+            }
+            Ok((texts, faults.into_iter().min_by_key(|fault| fault.row)))
         };
+        let mut texts = vec![Vec::new(); text_columns.len()];
+        for (cells, fault) in self.map_parts(&[number_columns, text_columns].concat(), outs, read)? {
+            if let Some(fault) = fault {
+                return Err(self.explain(&fault, Remedy::MarkMissing));
+            }
+            for (text, cells) in texts.iter_mut().zip(cells) {
+                text.extend(cells);
+            }
+        }
+        Ok(Rows { values, texts })
+    }
+
+    /// The rows of each part. None is empty.
+    fn parts(&self) -> Vec<Range<usize>> {
         match &self.body {
-            _ if wanted.is_empty() => Ok(()),
-            Body::Text(text) => text.for_each_batch(&self.origin, wanted, take),
+            Body::Text(text) => {
+                let mut parts: Vec<Range<usize>> = Vec::new();
+                for rows in text.piece_rows() {
+                    let start = parts.last().map_or(0, |part| part.end);
+                    parts.push(start..start + rows);
+                }
+                parts
+            }
             Body::Columns(columns) => {
-                let cast = |&(column, want): &(usize, Want)| {
-                    let as_numbers =
-                        want == Want::Numbers && self.looks_numeric(column) && self.notation.suits_polars();
-                    columns.columns()[column]
-                        .cast(if as_numbers { &DataType::Float64 } else { &DataType::String })
-                        .map(|column| column.rechunk())
-                };
-                let batch = wanted.iter().map(cast).collect::<PolarsResult<_>>().and_then(DataFrame::new_infer_height);
-                take(batch.map_err(|cause| Error::content(&self.origin, cause))?)
+                let step = (CELLS_PER_PART / columns.width().max(1)).max(LEAST_ROWS_PER_PART);
+                (0..columns.height()).step_by(step).map(|start| start..columns.height().min(start + step)).collect()
             }
         }
     }
 
-    fn part<'a>(&self, piece: &'a DataFrame, wanted: &[(usize, Want)]) -> Result<Part<'a>, Stop> {
-        let mut part = Part { rows: piece.height(), numbers: Vec::new(), texts: Vec::new() };
-        for (values, &(column, want)) in piece.columns().iter().zip(wanted) {
-            if let Ok(numbers) = values.f64() {
-                part.numbers.push(
-                    numbers.cont_slice().map_or_else(
-                        |_| numbers.iter().map(|value| value.unwrap_or(f64::NAN)).collect(),
-                        Cow::Borrowed,
-                    ),
-                );
-                continue;
-            }
-            let cells = values
-                .str()
-                .map_err(|cause| Error::content(&self.origin, cause))?
-                .iter()
-                .map(|cell| cell.unwrap_or_default().trim());
-            match want {
-                Want::Text => part.texts.push(cells.collect()),
-                Want::Numbers => {
-                    let value = |(row, cell): (usize, &str)| {
-                        self.notation.value(cell).ok_or_else(|| Stop::NotANumber { column, row, cell: cell.into() })
-                    };
-                    part.numbers.push(cells.enumerate().map(value).collect::<Result<_, _>>()?);
-                }
-            }
+    /// Calls `read` in parallel on some columns of each part, with that part's entry of `outs`.
+    fn map_parts<O: Send, T: Send>(
+        &self,
+        columns: &[usize],
+        outs: Vec<O>,
+        read: impl Fn(&Part, O) -> PolarsResult<T> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        if columns.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(part)
+        let mut columns = columns.to_vec();
+        columns.sort_unstable();
+        columns.dedup();
+        let read_part = |(place, (rows, out)): (usize, (Range<usize>, O))| {
+            let cells = match &self.body {
+                Body::Text(text) => text.parse(place, &columns)?,
+                Body::Columns(whole) => {
+                    let slice = |&column: &usize| whole.columns()[column].slice(rows.start as i64, rows.len());
+                    DataFrame::new(rows.len(), columns.iter().map(slice).collect())?
+                }
+            };
+            read(&Part { first_row: rows.start, columns: &columns, cells, notation: &self.notation }, out)
+        };
+        let parts: PolarsResult<Vec<T>> = self.parts().into_par_iter().zip(outs).enumerate().map(read_part).collect();
+        parts.map_err(|cause| Error::content(&self.origin, cause))
     }
 }

@@ -135,16 +135,45 @@ fn a_matrix_names_a_bad_cell_and_refuses_a_missing_header() {
 }
 
 #[test]
-fn a_matrix_is_the_same_by_the_plain_reader_and_by_the_general_one() {
-    let cells = ["1.5", "-2e3", "NA", "", "\"7\"", " 8 ", "nan", "+.5", "0"];
-    let row = |i: usize| format!("\"g {i}\",{i}.25,{},note{i},{}\n", cells[i % 9], cells[i / 9 % 9]);
-    let text = format!("id,a,b,symbol,c\n{}", (0..20_000).map(row).collect::<String>());
-    let read = |text: String| {
-        let file = open_with(text.as_bytes(), |path| MatrixFile::open(path, &TableOptions::default())).unwrap();
-        let matrix = file.read(&[0, 1, 2]).unwrap();
-        assert_eq!((matrix.features[19_999].as_str(), matrix.values.row(1)[1]), ("g 19999", -2000.0));
-        format!("{:?}", (matrix.features, matrix.annotations, matrix.values))
-    };
-    // An empty line leaves the whole table to the general reader.
-    assert!(read(text.replace("\n\"g 9000\"", "\n\n\"g 9000\"")) == read(text));
+fn a_matrix_of_many_pieces_reads_every_form_of_cell_in_any_of_them() {
+    const ROWS: usize = 40_000;
+    let cells = ["1.5", "-2e3", "NA", "", "\"7\"", " 8 ", "nan", "+.5", "−1"];
+    let values = [1.5, -2000.0, f64::NAN, f64::NAN, 7.0, 8.0, f64::NAN, 0.5, -1.0];
+    // Notes that run over two lines fill the middle, so that some cross from one piece into the next.
+    let note =
+        |i: usize| if (10_000..30_000).contains(&i) { format!("{i}, continued\non a second line") } else { "x".into() };
+    let row = |i: usize| format!("\"g {i}\",{i}.25,{},\"{}\",{}\n", cells[i % 9], note(i), cells[i / 9 % 9]);
+    let text = format!("id,a,b,symbol,c\n{}", (0..ROWS).map(row).collect::<String>());
+    let file = open_with(text.as_bytes(), |path| MatrixFile::open(path, &TableOptions::default())).unwrap();
+    let matrix = file.read(&[0, 1, 2]).unwrap();
+    assert_eq!(matrix.features.len(), ROWS);
+    for i in 0..ROWS {
+        assert_eq!(matrix.features[i], format!("g {i}"));
+        assert_eq!(matrix.annotations[0].cells[i], note(i));
+        let expected = [i as f64 + 0.25, values[i % 9], values[i / 9 % 9]];
+        assert_eq!(format!("{:?}", matrix.values.row(i)), format!("{expected:?}"));
+    }
+}
+
+#[test]
+fn a_title_is_told_from_the_header_below_it() {
+    let rows = "a\t1\t2\nb\t3\t4\nc\t5\t6\n";
+    for above in ["", "Title\n", "Made by\tme\n\n", "# id\tof\tnote\n", "run\t7\t8\n\n", "!one\n!two\n"] {
+        let table = Table::from_text("t", format!("{above}id\tx\ty\n{rows}"), &Default::default()).unwrap();
+        assert_eq!(table.names(), ["id", "x", "y"], "{above:?}");
+        assert_eq!(table.rows(), 3);
+    }
+}
+
+#[test]
+fn a_header_names_its_columns_in_each_layout() {
+    for (text, names) in [
+        ("#FID IID y\nf a 1\nf b 2\n", &["FID", "IID", "y"][..]),
+        ("x y\nr1 1 2\nr2 3 4\n", &["", "x", "y"]),
+        ("x\nr1\t1\nr2\t2\nr3\t3\n", &["", "x"]),
+        ("x;y;;\n1,5;2;;\n3;4;;\n", &["x", "y"]),
+        ("\"a\nb\",c\n1,2\n3,4\n", &["a b", "c"]),
+    ] {
+        assert_eq!(Table::from_text("t", text.into(), &Default::default()).unwrap().names(), names, "{text:?}");
+    }
 }

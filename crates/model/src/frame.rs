@@ -223,6 +223,15 @@ impl Factor {
         Self::from_codes(labels, codes)
     }
 
+    /// The same factor with its levels in the order of `wanted`. Any that it lacks come last.
+    pub fn in_order(&self, wanted: &[String]) -> Self {
+        let places: HashMap<&String, usize> = wanted.iter().zip(0..).collect();
+        let mut levels = self.levels.clone();
+        let place = |level: &String| places.get(level).copied().or_else(|| find_level(level, wanted));
+        levels.sort_by_cached_key(|level| place(level).unwrap_or(usize::MAX));
+        self.with_levels(&levels)
+    }
+
     /// The levels, in order.
     pub fn levels(&self) -> &[String] {
         &self.levels

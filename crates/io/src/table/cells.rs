@@ -72,7 +72,19 @@ impl Notation {
     }
 
     /// A cell among numbers: its value, NaN if it is missing, or `None` if it is neither.
+    #[inline]
     pub fn value(&self, cell: &str) -> Option<f64> {
+        let is_usual = self.decimal == Decimal::Point && !self.doubtful_points && self.missing.is_none();
+        if is_usual
+            && let Ok(value) = fast_float2::parse::<f64, _>(cell)
+            && !value.is_nan()
+        {
+            return Some(value);
+        }
+        self.any_value(cell.trim())
+    }
+
+    fn any_value(&self, cell: &str) -> Option<f64> {
         if self.missing.is_some() && self.is_missing(cell) {
             return Some(f64::NAN);
         }
@@ -105,10 +117,8 @@ impl Notation {
         [Decimal::Point, Decimal::Comma].into_iter().any(|decimal| Self::new(decimal, None).number(cell).is_some())
     }
 
-    /// Whether polars reads numbers as [`value`](Self::value) does wherever it can read them.
-    pub fn suits_polars(&self) -> bool {
-        self.decimal == Decimal::Point
-            && !self.doubtful_points
-            && self.missing.iter().flatten().all(|word| !Self::could_be_number(word))
+    /// Whether any of the cells that mean missing could be taken for a number.
+    pub fn has_missing_numbers(&self) -> bool {
+        self.missing.iter().flatten().any(|word| Self::could_be_number(word))
     }
 }

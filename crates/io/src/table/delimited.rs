@@ -1,182 +1,195 @@
-//! The rows of a text table, parsed by polars a batch at a time.
+//! The rows of a text table, in pieces that polars splits into cells.
 
-use std::borrow::Cow;
-use std::io::Cursor;
+use std::ops::Range;
 use std::sync::Arc;
 
-use polars::prelude::{
-    CsvEncoding, CsvReadOptions, DataFrame, DataType, NullValues, PlSmallStr, PolarsResult, Schema, SerReader,
-};
+use eigene_model::names::count;
+use polars::prelude::_csv_read_internal::read_chunk;
+use polars::prelude::{CsvParseOptions, DataFrame, DataType, PlSmallStr, PolarsResult, Schema, SchemaRef};
 use rayon::prelude::*;
 
-use super::Want;
 use super::layout::Layout;
 use super::records::{Record, Records, is_regular, write_record};
 use crate::error::Error;
 
-/// Bytes given to polars at once: enough that its cost for each column is small, and few enough
-/// that the next batch reuses this one's memory.
-const BATCH_PER_COLUMN: usize = 16 << 10;
-const SMALLEST_BATCH: usize = 8 << 20;
-const LARGEST_BATCH: usize = 48 << 20;
-const CHECKED_TOGETHER: usize = 1 << 20;
+/// Bytes in a piece: enough that polars' cost for each column is small, and few enough that the
+/// cells are still in the cache when they are read as numbers.
+const PIECE_PER_COLUMN: usize = 2 << 10;
+const SMALLEST_PIECE: usize = 256 << 10;
+const LARGEST_PIECE: usize = 16 << 20;
 
+/// A text table in which every row has been found to have the right number of cells.
 #[derive(Debug, Clone)]
 pub(super) struct Delimited {
-    pub text: String,
+    text: String,
     pub layout: Layout,
+    pieces: Vec<Piece>,
+    /// Every cell is text to polars, so that [`Notation`](super::Notation) alone says what a number is.
+    schema: SchemaRef,
 }
 
-/// The start of the first line that begins after `from`, or the end.
-pub(super) fn next_line(bytes: &[u8], from: usize) -> usize {
-    bytes.get(from..).and_then(|rest| memchr::memchr(b'\n', rest)).map_or(bytes.len(), |offset| from + offset + 1)
+/// Whole rows, as lines that polars reads as [`Records`] does.
+#[derive(Debug, Clone)]
+struct Piece {
+    lines: Lines,
+    rows: usize,
+}
+
+#[derive(Debug, Clone)]
+enum Lines {
+    AsWritten(Range<usize>),
+    Rewritten(String),
+}
+
+/// The end of the line that holds `place`, past its line break.
+fn end_of_line(text: &str, place: usize) -> usize {
+    let rest = text.as_bytes().get(place..).unwrap_or_default();
+    memchr::memchr(b'\n', rest).map_or(text.len(), |offset| place + offset + 1)
 }
 
 impl Delimited {
+    /// Checks the structure of each row. `origin` names the text in messages.
+    pub fn new(origin: &str, text: String, layout: Layout) -> Result<Self, Error> {
+        let name = |place: usize| PlSmallStr::from(itoa::Buffer::new().format(place));
+        let schema: Schema = (0..layout.width).map(|place| (name(place), DataType::String)).collect();
+        let mut table = Self { text, layout, pieces: Vec::new(), schema: Arc::new(schema) };
+        table.pieces = table.cut(origin)?;
+        Ok(table)
+    }
+
+    fn cut(&self, origin: &str) -> Result<Vec<Piece>, Error> {
+        let size = (self.layout.width * PIECE_PER_COLUMN).clamp(SMALLEST_PIECE, LARGEST_PIECE);
+        let mut spans = Vec::new();
+        let mut position = self.layout.start;
+        while position < self.text.len() {
+            let end = end_of_line(&self.text, position + size);
+            spans.push(position..end);
+            position = end;
+        }
+        let regular_rows: Vec<Option<usize>> = spans.par_iter().map(|span| self.regular_rows(span.clone())).collect();
+
+        // A quoted cell may carry the last record of one span into the next.
+        let mut pieces = Vec::new();
+        let mut position = self.layout.start;
+        for (span, regular_rows) in spans.into_iter().zip(regular_rows) {
+            if let Some(rows) = regular_rows
+                && position == span.start
+            {
+                position = span.end;
+                pieces.push(Piece { lines: Lines::AsWritten(span), rows });
+            } else {
+                pieces.push(self.rewrite(origin, &mut position, span.end)?);
+            }
+        }
+        pieces.retain(|piece| piece.rows > 0);
+        Ok(pieces)
+    }
+
+    fn is_regular(&self, line: &str) -> bool {
+        let Layout { separator, width, extent, .. } = self.layout;
+        let line = line.strip_suffix('\n').unwrap_or(line).as_bytes();
+        let ends_empty = || line.trim_ascii_end().ends_with(&vec![separator; width - extent]);
+        is_regular(line, separator, width) && (width == extent || ends_empty())
+    }
+
+    /// The number of lines in a span, if all are regular.
+    fn regular_rows(&self, span: Range<usize>) -> Option<usize> {
+        let mut rows = 0;
+        let mut position = span.start;
+        while position < span.end {
+            let end = end_of_line(&self.text, position);
+            if !self.is_regular(&self.text[position..end]) {
+                return None;
+            }
+            rows += 1;
+            position = end;
+        }
+        Some(rows)
+    }
+
+    /// The records that start from `position` up to `end`, as regular lines. `position` moves past them.
+    fn rewrite(&self, origin: &str, position: &mut usize, end: usize) -> Result<Piece, Error> {
+        let mut lines = String::new();
+        let mut rows = 0;
+        while *position < end {
+            let line = &self.text[*position..end_of_line(&self.text, *position)];
+            if self.is_regular(line) {
+                lines.push_str(line);
+                rows += 1;
+                *position += line.len();
+                continue;
+            }
+            let Some(mut record) = self.records(*position, 0).next() else { break };
+            if self.is_row(&record) {
+                self.require_width(origin, &record)?;
+                record.cells.resize(self.layout.width, "".into());
+                write_record(&mut lines, self.layout.separator, &record.cells);
+                rows += 1;
+            }
+            *position = record.span.end;
+        }
+        Ok(Piece { lines: Lines::Rewritten(lines), rows })
+    }
+
+    fn require_width(&self, origin: &str, record: &Record) -> Result<(), Error> {
+        let extent = self.layout.extent;
+        let (found, cause) = if record.cells.len() < extent {
+            (record.cells.len(), "write NA for a missing value, and remove notes below the table")
+        } else if record.extent() > extent {
+            (record.extent(), "a cell that holds the separator needs quotes")
+        } else {
+            return Ok(());
+        };
+        let line = self.text[..record.span.start].matches('\n').count() + 1;
+        Err(Error::at_line(
+            origin,
+            line,
+            format!("this row has {} where the table has {extent}; {cause}", count(found, "cell")),
+        ))
+    }
+
+    fn records(&self, position: usize, line: usize) -> Records<'_> {
+        Records { text: &self.text, separator: self.layout.separator, position, line }
+    }
+
     fn is_row(&self, record: &Record) -> bool {
         record.extent() > 0 && !(record.is_comment() && record.cells.len() != self.layout.width)
     }
 
     /// The line on which a row starts.
     pub fn line_of(&self, row: usize) -> Option<usize> {
-        let records = Records {
-            text: &self.text,
-            separator: self.layout.separator,
-            position: self.layout.start,
-            line: self.layout.start_line,
-        };
-        records.filter(|record| self.is_row(record)).nth(row).map(|record| record.line)
+        let mut rows = self.records(self.layout.start, self.layout.start_line).filter(|record| self.is_row(record));
+        rows.nth(row).map(|record| record.line)
     }
 
-    /// No fewer than the rows.
-    pub fn most_rows(&self) -> usize {
-        let lines: usize = self
-            .text
-            .as_bytes()
-            .par_chunks(CHECKED_TOGETHER)
-            .map(|part| memchr::memchr_iter(b'\n', part).count())
-            .sum();
-        (lines + 1).min(self.text.len() / self.layout.extent.max(1) + 1)
+    /// The number of rows in each piece.
+    pub fn piece_rows(&self) -> impl Iterator<Item = usize> {
+        self.pieces.iter().map(|piece| piece.rows)
     }
 
-    /// Regular lines for about a batch from `start`, and where the next batch starts.
-    fn batch(&self, origin: &str, start: usize) -> Result<(Cow<'_, str>, usize), Error> {
-        let (bytes, &Layout { separator, width, extent, .. }) = (self.text.as_bytes(), &self.layout);
-        let end = next_line(bytes, start + (width * BATCH_PER_COLUMN).clamp(SMALLEST_BATCH, LARGEST_BATCH));
-        let line_at = |from: usize| {
-            &bytes[from..memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |length| from + length)]
+    /// The cells of one piece in some columns, which must rise.
+    pub fn parse(&self, piece: usize, columns: &[usize]) -> PolarsResult<DataFrame> {
+        let lines = match &self.pieces[piece].lines {
+            Lines::AsWritten(span) => &self.text[span.clone()],
+            Lines::Rewritten(lines) => lines,
         };
-        let is_plain = |line: &[u8]| {
-            is_regular(line, separator, width)
-                && (width == extent || line.trim_ascii_end().ends_with(&vec![separator; width - extent]))
-        };
-        let all_plain = |from: usize| {
-            let (mut position, last) =
-                (if from == start { from } else { next_line(bytes, from - 1) }, end.min(from + CHECKED_TOGETHER));
-            while position < last {
-                let line = line_at(position);
-                if !is_plain(line) {
-                    return false;
-                }
-                position += line.len() + 1;
-            }
-            true
-        };
-        if (start..end).into_par_iter().step_by(CHECKED_TOGETHER).all(all_plain) {
-            return Ok((self.text[start..end].into(), end));
-        }
-
-        let (mut out, mut position) = (String::with_capacity(end - start + 1), start);
-        while position < end {
-            let length = line_at(position).len();
-            if is_plain(&bytes[position..position + length]) {
-                out.extend([&self.text[position..position + length], "\n"]);
-                position += length + 1;
-                continue;
-            }
-            let Some(mut record) = (Records { text: &self.text, separator, position, line: 0 }).next() else { break };
-            if self.is_row(&record) {
-                if record.cells.len() < extent || record.extent() > extent {
-                    let (line, found) = (
-                        self.text[..position].matches('\n').count() + 1,
-                        record.cells.len().min(record.extent().max(extent)),
-                    );
-                    let cause = if found < extent {
-                        "write NA for a missing value, and remove notes below the table"
-                    } else {
-                        "a cell that holds the separator needs quotes"
-                    };
-                    return Err(Error::at_line(
-                        origin,
-                        line,
-                        format!(
-                            "this row has {} where the table has {extent}; {cause}",
-                            eigene_model::names::count(found, "cell")
-                        ),
-                    ));
-                }
-                record.cells.resize(width, "".into());
-                write_record(&mut out, separator, &record.cells);
-            }
-            position = record.span.end;
-        }
-        Ok((out.into(), position))
-    }
-
-    /// Calls `f` with each batch of the wanted columns, which must rise. A column of numbers comes
-    /// as text if polars cannot read all the numbers of the batch.
-    pub fn for_each_batch<E: From<Error>>(
-        &self,
-        origin: &str,
-        wanted: &[(usize, Want)],
-        mut f: impl FnMut(DataFrame) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (mut position, mut typed) = (self.layout.start, self.layout.notation.suits_polars());
-        while position < self.text.len() {
-            let (lines, next) = self.batch(origin, position)?;
-            position = next;
-            if lines.is_empty() {
-                continue;
-            }
-            let parsed = typed.then(|| self.parse(&lines, wanted, true).ok()).flatten();
-            typed = parsed.is_some();
-            f(parsed
-                .map_or_else(|| self.parse(&lines, wanted, false), Ok)
-                .map_err(|cause| Error::content(origin, cause))?)?;
-        }
-        Ok(())
-    }
-
-    fn parse(&self, lines: &str, wanted: &[(usize, Want)], typed: bool) -> PolarsResult<DataFrame> {
-        let layout = &self.layout;
-        let mut types = vec![DataType::String; layout.width];
-        wanted
-            .iter()
-            .filter(|(_, want)| typed && *want == Want::Numbers)
-            .for_each(|&(column, _)| types[layout.cells[column]] = DataType::Float64);
-        let name = |place: usize| PlSmallStr::from(itoa::Buffer::new().format(place));
-        // No cell is a lone line break, so text columns keep every word.
-        let word_for = |word: &str, place: usize| {
-            (name(place), if types[place] == DataType::Float64 { word } else { "\n" }.into())
-        };
-        let nulls = layout
-            .missing_word
-            .as_ref()
-            .filter(|_| typed)
-            .map(|word| NullValues::Named((0..layout.width).map(|place| word_for(word, place)).collect()));
-        CsvReadOptions::default()
-            .with_has_header(false)
-            .with_schema(Some(Arc::new(
-                types.iter().enumerate().map(|(place, kind)| (name(place), kind.clone())).collect::<Schema>(),
-            )))
-            .with_projection(Some(Arc::new(wanted.iter().map(|&(column, _)| layout.cells[column]).collect())))
-            .map_parse_options(|options| {
-                options
-                    .with_separator(layout.separator)
-                    .with_encoding(CsvEncoding::LossyUtf8)
-                    .with_null_values(nulls.clone())
-            })
-            .into_reader_with_file_handle(Cursor::new(lines.as_bytes()))
-            .finish()
+        let places: Vec<usize> = columns.iter().map(|&column| self.layout.cells[column]).collect();
+        let options = CsvParseOptions::default().with_separator(self.layout.separator);
+        let rows = self.pieces[piece].rows;
+        // This is the step that polars' own readers take on each of their threads. Taking it on
+        // ours lets each piece go from text to rows while it is in the cache.
+        read_chunk(
+            lines.as_bytes(),
+            &options,
+            &self.schema,
+            false,
+            &places,
+            0,
+            rows,
+            None,
+            usize::MAX,
+            lines.len(),
+            Some(0),
+        )
     }
 }

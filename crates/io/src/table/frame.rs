@@ -2,44 +2,21 @@
 
 use eigene_model::names::{self, number_label};
 use eigene_model::{Column, Factor, Frame};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use polars::prelude::DataType;
 use rayon::prelude::*;
 
-use super::{Notation, Part, Stop, Table, Want};
+use super::labels::Labels;
+use super::part::{NotANumber, Part};
+use super::{Body, Notation, Table};
 use crate::error::{Error, Remedy, excerpt};
 
-/// A column of text as its distinct cells and, for each row, the place of its cell among them.
-#[derive(Default)]
-struct Labels {
-    distinct: Vec<String>,
-    places: HashMap<String, u32>,
-    codes: Vec<u32>,
-}
-
-impl Labels {
-    fn extend(&mut self, parts: &[&[&str]]) {
-        let code_apart = |cells: &&[&'_ str]| {
-            let (mut distinct, mut places) = (Vec::<String>::new(), HashMap::<&str, u32>::default());
-            let mut code =
-                |cell| *places.entry(cell).or_insert_with(|| (distinct.len() as u32, distinct.push(cell.into())).0);
-            let codes: Vec<u32> = cells.iter().map(|&cell| code(cell)).collect();
-            (distinct, codes)
-        };
-        for (distinct, codes) in parts.par_iter().map(code_apart).collect::<Vec<_>>() {
-            let mut place = |cell: String| {
-                *self.places.entry(cell).or_insert_with_key(|cell| {
-                    self.distinct.push(cell.clone());
-                    self.distinct.len() as u32 - 1
-                })
-            };
-            let places: Vec<u32> = distinct.into_iter().map(&mut place).collect();
-            self.codes.extend(codes.into_iter().map(|code| places[code as usize]));
-        }
-    }
-
-    fn first_row(&self, place: usize) -> usize {
-        self.codes.iter().position(|&code| code as usize == place).unwrap_or(0)
-    }
+/// A column as it was read, before what it means is settled.
+enum Cells {
+    Numbers(Vec<f64>),
+    Labels(Labels),
+    /// It starts with numbers, but does not hold them throughout.
+    Mixed,
 }
 
 /// `<0.01`, `12%`, `$5` or `3.2 mg`: a number with something around it.
@@ -56,153 +33,200 @@ fn is_genotype_code(level: &str) -> bool {
     letters.chunks(2).all(|pair| pair.len() == 2 && pair[0] == pair[1])
 }
 
+fn ends_in_sum(values: &[f64]) -> bool {
+    let Some((last, rest)) = values.split_last() else { return false };
+    let sum: f64 = rest.iter().filter(|value| !value.is_nan()).sum();
+    rest.len() > 1 && (sum - last).abs() < 1e-3 * last.abs()
+}
+
 impl Table {
     /// The given columns as numbers and factors. Those named in `factors` are factors whatever they hold.
     ///
     /// A column that is mostly numbers but not wholly, or has one word typed two ways, is an error
     /// unless it is named. Columns without a name are left out.
     pub fn frame(&self, columns: &[usize], factors: &[String]) -> Result<Frame, Error> {
-        let declared: Vec<usize> = factors.iter().filter_map(|name| names::find(name, &self.names)).collect();
-        let mut columns: Vec<usize> =
-            columns.iter().copied().filter(|&column| !self.names[column].is_empty()).collect();
+        let declared: HashSet<usize> = factors.iter().filter_map(|name| names::find(name, &self.names)).collect();
+        let mut columns = columns.to_vec();
+        columns.retain(|&column| !self.names[column].is_empty());
         columns.sort_unstable();
         columns.dedup();
-        let mut uses = HashMap::<&str, usize>::default();
-        self.names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
-        if let Some(&twin) = columns.iter().find(|&&column| uses[self.names[column].as_str()] > 1) {
-            return Err(Error::content(
-                &self.origin,
-                format!("two columns are named {}; rename one", excerpt(&self.names[twin])),
-            ));
+        self.require_distinct_names(&columns)?;
+        if self.rows() == 0 && !columns.is_empty() {
+            return Err(Error::content(&self.origin, "there are no rows below the header"));
         }
-        let want = |column: usize| {
-            if self.looks_numeric(column) && !declared.contains(&column) { Want::Numbers } else { Want::Text }
-        };
-        let mut wanted: Vec<(usize, Want)> = columns.into_iter().map(|column| (column, want(column))).collect();
-        loop {
-            let count = |want| wanted.iter().filter(|(_, own)| *own == want).count();
-            let most_rows = self.most_rows();
-            let mut numbers: Vec<Vec<f64>> = (0..count(Want::Numbers)).map(|_| Vec::with_capacity(most_rows)).collect();
-            let mut labels: Vec<Labels> = (0..count(Want::Text)).map(|_| Labels::default()).collect();
-            let keep = |parts: &[Part]| {
-                numbers
-                    .par_iter_mut()
-                    .enumerate()
-                    .for_each(|(i, values)| parts.iter().for_each(|part| values.extend_from_slice(&part.numbers[i])));
-                labels.iter_mut().enumerate().for_each(|(i, labels)| {
-                    labels.extend(&parts.iter().map(|part| &part.texts[i][..]).collect::<Vec<_>>())
-                });
+
+        let (numeric, others): (Vec<usize>, Vec<usize>) =
+            columns.iter().partition(|&&column| self.looks_numeric(column) && !declared.contains(&column));
+        let mut read = self.read_columns(&numeric, &others)?;
+        // The whole of a mixed column decides whether it holds labels or a mistake.
+        let mixed: Vec<usize> = numeric.iter().copied().filter(|column| matches!(read[column], Cells::Mixed)).collect();
+        read.extend(self.read_columns(&[], &mixed)?);
+        self.refuse_total(read.values())?;
+
+        let mut named = Vec::new();
+        for column in columns {
+            let values = match read.remove(&column) {
+                Some(Cells::Numbers(values)) => values.into(),
+                Some(Cells::Labels(labels)) => self.interpret(column, labels, declared.contains(&column))?,
+                Some(Cells::Mixed) | None => continue,
             };
-            match self.read(&wanted, keep) {
-                // The whole column decides what the cell means, so it is read again as text.
-                Err(Stop::NotANumber { column, .. }) => {
-                    wanted.iter_mut().filter(|(own, _)| *own == column).for_each(|(_, want)| *want = Want::Text)
-                }
-                Err(Stop::Failed(error)) => return Err(error),
-                Ok(()) => {
-                    self.refuse_total(&numbers)?;
-                    let (mut numbers, mut labels) = (numbers.into_iter(), labels.into_iter());
-                    let column = |&(column, want): &(usize, Want)| {
-                        let values = match want {
-                            Want::Numbers => numbers.next().unwrap_or_default().into(),
-                            Want::Text => {
-                                self.interpret(column, labels.next().unwrap_or_default(), declared.contains(&column))?
-                            }
-                        };
-                        Ok((self.names[column].clone(), values))
-                    };
-                    let frame = Frame::new(wanted.iter().map(column).collect::<Result<Vec<_>, Error>>()?)?;
-                    return if frame.rows() == 0 && !wanted.is_empty() {
-                        Err(Error::content(&self.origin, "there are no rows below the header"))
-                    } else {
-                        Ok(frame)
-                    };
-                }
+            named.push((self.names[column].clone(), values));
+        }
+        Ok(Frame::new(named)?)
+    }
+
+    fn require_distinct_names(&self, columns: &[usize]) -> Result<(), Error> {
+        let mut uses = HashMap::<&str, usize>::default();
+        for name in &self.names {
+            *uses.entry(name).or_default() += 1;
+        }
+        match columns.iter().map(|&column| &self.names[column]).find(|name| uses[name.as_str()] > 1) {
+            Some(name) => {
+                Err(Error::content(&self.origin, format!("two columns are named {}; rename one", excerpt(name))))
             }
+            None => Ok(()),
         }
     }
 
-    /// A last row that sums the others and says so would pass for an observation.
-    fn refuse_total(&self, numbers: &[Vec<f64>]) -> Result<(), Error> {
-        let ends_in_sum = |values: &&Vec<f64>| {
-            values.split_last().is_some_and(|(last, rest)| {
-                let sum: f64 = rest.iter().filter(|value| !value.is_nan()).sum();
-                rest.len() > 1 && (sum - last).abs() < 1e-3 * last.abs()
-            })
+    fn read_columns(&self, number_columns: &[usize], label_columns: &[usize]) -> Result<HashMap<usize, Cells>, Error> {
+        let parts = self.parts();
+        let rows = self.rows();
+        let mut numbers: Vec<Vec<f64>> = number_columns.iter().map(|_| vec![0.0; rows]).collect();
+        let mut outs: Vec<Vec<&mut [f64]>> = parts.iter().map(|_| Vec::new()).collect();
+        for column in &mut numbers {
+            let mut unclaimed = &mut column[..];
+            for (out, rows) in outs.iter_mut().zip(&parts) {
+                out.extend(unclaimed.split_off_mut(..rows.len()));
+            }
+        }
+        let read_part = |part: &Part, outs: Vec<&mut [f64]>| {
+            let mut faults = Vec::new();
+            for (&column, out) in number_columns.iter().zip(outs) {
+                faults.extend(part.numbers(column, out.iter_mut())?);
+            }
+            let mut labels = Vec::new();
+            for &column in label_columns {
+                let mut of_column = Labels::default();
+                part.texts(column, |cell| of_column.push(cell))?;
+                labels.push(of_column);
+            }
+            Ok((labels, faults))
         };
-        let Some(summed) = numbers.iter().find(ends_in_sum) else { return Ok(()) };
+        let read = self.map_parts(&[number_columns, label_columns].concat(), outs, read_part)?;
+
+        let join = |(place, &column): (usize, &usize)| {
+            let mut whole = Labels::default();
+            for (labels, _) in &read {
+                whole.append(&labels[place]);
+            }
+            (column, Cells::Labels(whole))
+        };
+        let mut columns: HashMap<usize, Cells> = label_columns.par_iter().enumerate().map(join).collect();
+        columns.extend(number_columns.iter().copied().zip(numbers.into_iter().map(Cells::Numbers)));
+        for fault in read.iter().flat_map(|(_, faults)| faults) {
+            columns.insert(fault.column, Cells::Mixed);
+        }
+        Ok(columns)
+    }
+
+    /// A last row that sums the others and says so would pass for an observation.
+    fn refuse_total<'a>(&self, mut columns: impl Iterator<Item = &'a Cells>) -> Result<(), Error> {
+        if !columns.any(|cells| matches!(cells, Cells::Numbers(values) if ends_in_sum(values))) {
+            return Ok(());
+        }
         let is_total = |cell: &String| {
             cell.to_lowercase()
                 .split(|c: char| !c.is_alphabetic())
                 .any(|word| ["total", "totals", "sum"].contains(&word))
         };
         if self.texts(&[0])?[0].last().is_some_and(is_total) {
-            return Err(self.error_in_row(summed.len() - 1, "this row is the total of the others; remove it".into()));
+            return Err(self.error_in_row(self.rows() - 1, "this row is the total of the others; remove it".into()));
         }
         Ok(())
     }
 
-    fn interpret(&self, column: usize, labels: Labels, declared: bool) -> Result<Column, Error> {
-        let values: Vec<Option<f64>> = labels.distinct.iter().map(|cell| self.notation.value(cell)).collect();
-        let Some(odd) = values.iter().position(Option::is_none).or(declared.then_some(0)) else {
-            return Ok(labels
-                .codes
-                .iter()
-                .map(|&code| values[code as usize].unwrap_or(f64::NAN))
-                .collect::<Vec<_>>()
-                .into());
-        };
-        if !declared {
-            let name = &self.names[column];
-            let tally = |wanted: fn(Option<f64>) -> bool| {
-                labels.codes.iter().filter(|&&code| wanted(values[code as usize])).count()
-            };
-            let (numbers, others) =
-                (tally(|value| value.is_some_and(|value| !value.is_nan())), tally(|value| value.is_none()));
-            let words = || {
-                labels.distinct.iter().zip(&values).filter(|(_, value)| value.is_none()).map(|(cell, _)| cell.as_str())
-            };
-            let is_failed_number = |cell: &str| {
-                cell.starts_with(['<', '>', '#']) && numbers > 0
-                    || cell.contains([',', '.']) && Notation::could_be_number(cell)
-            };
-            let are_measurements =
-                words().all(is_adorned_number) && words().count() >= 6 && 2 * words().count() > others;
-            if numbers > others || are_measurements || words().any(is_failed_number) {
-                let stop = Stop::NotANumber { column, row: labels.first_row(odd), cell: labels.distinct[odd].clone() };
-                return Err(self.explain(stop, Remedy::MarkMissingOrFactor(name.clone())));
-            }
-            let mut spellings = HashMap::<String, &str>::default();
-            for (place, level) in labels
-                .distinct
-                .iter()
-                .enumerate()
-                .filter(|(_, level)| !is_genotype_code(level) && !self.notation.is_missing(level))
-            {
-                if let Some(other) = spellings.insert(level.to_lowercase().split_whitespace().collect(), level) {
-                    let (level, other) = (excerpt(level), excerpt(other));
-                    let problem = format!(
-                        "{level} and {other} in column `{name}` look like one word typed two ways; correct one"
-                    );
-                    return Err(self
-                        .error_in_row(labels.first_row(place), problem)
-                        .mended_by(Remedy::DeclareFactor(name.clone())));
-                }
-            }
-        }
+    /// The levels of a column whose type lists them, in order.
+    fn given_levels(&self, column: usize) -> Option<Vec<String>> {
+        let Body::Columns(columns) = &self.body else { return None };
+        let DataType::Enum(levels, _) = columns.columns()[column].dtype() else { return None };
+        Some(levels.categories().values_iter().map(|level| level.trim().to_owned()).collect())
+    }
 
-        // `1.0` is the level `1`, but `007` stays as it is.
-        let (mut levels, mut codes) = (Vec::new(), Vec::new());
-        for cell in &labels.distinct {
-            codes.push(if self.notation.is_missing(cell) { Factor::MISSING } else { levels.len() as u32 });
-            let number = self.notation.number(cell).filter(|_| {
-                cell.ends_with('0') && cell.trim_end_matches('0').ends_with(['.', ',']) || cell.contains(',')
-            });
-            levels.extend((!self.notation.is_missing(cell)).then(|| number.map_or_else(|| cell.clone(), number_label)));
+    fn interpret(&self, column: usize, labels: Labels, is_declared: bool) -> Result<Column, Error> {
+        if let Some(levels) = self.given_levels(column) {
+            return Ok(Column::Factor(self.factor(labels).in_order(&levels)));
         }
-        Ok(Column::Factor(Factor::from_codes(
-            levels,
-            labels.codes.into_iter().map(|code| codes[code as usize]).collect(),
-        )))
+        if !is_declared {
+            let values: Vec<Option<f64>> = labels.distinct.iter().map(|cell| self.notation.value(cell)).collect();
+            if values.iter().all(Option::is_some) {
+                let numbers: Vec<f64> = labels.codes.iter().filter_map(|&code| values[code as usize]).collect();
+                return Ok(numbers.into());
+            }
+            self.refuse_spoiled_numbers(column, &labels, &values)?;
+            self.refuse_two_spellings(column, &labels)?;
+        }
+        Ok(Column::Factor(self.factor(labels)))
+    }
+
+    /// `values` has the number, if any, of each distinct cell.
+    fn refuse_spoiled_numbers(&self, column: usize, labels: &Labels, values: &[Option<f64>]) -> Result<(), Error> {
+        let by_row = || labels.codes.iter().map(|&code| values[code as usize]);
+        let number_rows = by_row().filter(|value| value.is_some_and(|value| !value.is_nan())).count();
+        let word_rows = by_row().filter(Option::is_none).count();
+        let words: Vec<usize> = (0..values.len()).filter(|&place| values[place].is_none()).collect();
+        let cells = || words.iter().map(|&place| labels.distinct[place].as_str());
+        let is_failed_number = |cell: &str| {
+            cell.starts_with(['<', '>', '#']) && number_rows > 0
+                || cell.contains([',', '.']) && Notation::could_be_number(cell)
+        };
+        let are_measurements = cells().all(is_adorned_number) && words.len() >= 6 && 2 * words.len() > word_rows;
+        if number_rows > word_rows || are_measurements || cells().any(is_failed_number) {
+            let fault = NotANumber { column, row: labels.first_row(words[0]), cell: labels.distinct[words[0]].clone() };
+            return Err(self.explain(&fault, Remedy::MarkMissingOrFactor(self.names[column].clone())));
+        }
+        Ok(())
+    }
+
+    fn refuse_two_spellings(&self, column: usize, labels: &Labels) -> Result<(), Error> {
+        let name = &self.names[column];
+        let mut spellings = HashMap::<String, &str>::default();
+        for (place, level) in labels.distinct.iter().enumerate() {
+            if is_genotype_code(level) || self.notation.is_missing(level) {
+                continue;
+            }
+            if let Some(other) = spellings.insert(level.to_lowercase().split_whitespace().collect(), level) {
+                let problem = format!(
+                    "{} and {} in column `{name}` look like one word typed two ways; correct one",
+                    excerpt(level),
+                    excerpt(other)
+                );
+                let error = self.error_in_row(labels.first_row(place), problem);
+                return Err(error.mended_by(Remedy::DeclareFactor(name.clone())));
+            }
+        }
+        Ok(())
+    }
+
+    fn factor(&self, labels: Labels) -> Factor {
+        let mut levels = Vec::new();
+        let mut codes = Vec::new();
+        for cell in &labels.distinct {
+            if self.notation.is_missing(cell) {
+                codes.push(Factor::MISSING);
+            } else {
+                codes.push(levels.len() as u32);
+                levels.push(self.level_of(cell));
+            }
+        }
+        Factor::from_codes(levels, labels.codes.into_iter().map(|code| codes[code as usize]).collect())
+    }
+
+    /// `1.0` is the level `1`, but `007` stays as it is.
+    fn level_of(&self, cell: &str) -> String {
+        let has_idle_zeros = cell.ends_with('0') && cell.trim_end_matches('0').ends_with(['.', ',']);
+        match self.notation.number(cell) {
+            Some(number) if has_idle_zeros || cell.contains(',') => number_label(number),
+            _ => cell.into(),
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::TableOptions;
 use super::cells::Notation;
+use super::header::Shape;
 use super::records::{Record, Records};
 use crate::error::Error;
 use crate::text::numbered_lines;
@@ -31,8 +32,6 @@ pub(super) struct Layout {
     pub start: usize,
     pub start_line: usize,
     pub notation: Notation,
-    /// The word for a missing value that the first rows use among numbers, if any.
-    pub missing_word: Option<String>,
 }
 
 /// The first records, with blank ones dropped.
@@ -92,35 +91,6 @@ fn numeric_places(rows: &[Record], width: usize, notation: &Notation) -> Vec<boo
         .collect()
 }
 
-/// The place of the header among the records: after any title, comments and notes.
-fn find_header(records: &[Record], extent: usize, numeric: &[bool]) -> usize {
-    let is_wide = |record: &Record| record.filled() + 1 >= extent && (record.filled() > 1 || record.extent() >= extent);
-    let names_numbers = |record: &Record| {
-        let over_numbers = record.cells.iter().zip(numeric).filter(|(cell, numeric)| **numeric && !cell.is_empty());
-        let mut over_numbers = over_numbers
-            .map(|(cell, _)| {
-                Notation::new(super::Decimal::Point, None).value(cell).is_none() && !Notation::could_be_number(cell)
-            })
-            .peekable();
-        over_numbers.peek().is_some() && over_numbers.all(|is_name| is_name)
-    };
-    let is_header = |(record, next): (&Record, Option<&Record>)| match next {
-        _ if !(is_wide(record) || extent == 2 && record.cells.len() == 1 && record.line == 1) => false,
-        None => true,
-        // `#FID IID` is a header; `# made on Monday` above one is not.
-        Some(next) if record.is_comment() => {
-            !next.is_comment() && !names_numbers(next) && record.extent() >= extent && !record.cells[0].contains(' ')
-        }
-        Some(next) => {
-            let is_short = record.extent() < extent;
-            !(is_short && (next.line > record.line + 1 || !is_wide(next))
-                || (is_short || next.line > record.line + 1) && names_numbers(next))
-        }
-    };
-    let found = records.iter().zip(records[1..].iter().map(Some).chain([None])).position(is_header);
-    found.or_else(|| records.iter().position(|record| !record.is_comment())).unwrap_or(0)
-}
-
 impl Layout {
     pub fn new(origin: &str, text: &str, separator: Option<u8>, options: &TableOptions) -> Result<Self, Error> {
         let is_huge = |line: &str| {
@@ -142,7 +112,8 @@ impl Layout {
         let place = if known {
             0
         } else {
-            find_header(&records, rows_extent, &numeric_places(&records[records.len() / 3..], width, &plain))
+            let numeric = numeric_places(&records[records.len() / 3..], width, &plain);
+            Shape { extent: rows_extent, numeric: &numeric }.find_header(&records)
         };
         let (header, rows) = (&records[place], &records[place + 1..]);
 
@@ -178,7 +149,6 @@ impl Layout {
                 Some(decimal) => Notation::new(decimal, options.missing.clone()),
                 None => Notation::infer(among_numbers().take(4000), separator, options.missing.clone()),
             },
-            missing_word: among_numbers().find(|cell| !cell.is_empty() && plain.is_missing(cell)).map(String::from),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Splitting delimited text into records and cells.
 //!
-//! polars parses the values. This looks at the structure, which polars takes on trust: it finds the
+//! polars splits the rows into cells. This looks at the structure, which polars takes on trust: it finds the
 //! header, refuses ragged rows, and rewrites the few lines that polars would misread.
 
 use std::borrow::Cow;
