@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use eigene_linalg::dense::{self, product, sum_of};
 use eigene_linalg::krylov::{self, Operator, Pass};
-use eigene_linalg::{Mat, MatRef, Resources, RowMatrix, Scaling};
+use eigene_linalg::{Mat, MatRef, Orthonormal, Resources, RowMatrix, Scaling};
 use rayon::prelude::*;
 
 use crate::components::{Components, MOST_PASSES, count_to_seek, leading_vectors, require_room};
@@ -161,11 +161,9 @@ impl Standardized {
                 krylov::confirm(&mut operator, leading_vectors(dense::gram(x).as_ref(), count, NEGLIGIBLE)?)?
             }
             Route::FeatureGram => {
-                let mut v = product(
-                    x.transpose(),
-                    leading_vectors(dense::gram(x.transpose()).as_ref(), count, NEGLIGIBLE)?.as_ref(),
-                );
-                v.col_iter_mut().for_each(|mut column| column *= 1.0 / column.norm_l2());
+                let u = leading_vectors(dense::gram(x.transpose()).as_ref(), count, NEGLIGIBLE)?;
+                // Xᵀ magnifies whatever a later u has of an earlier one, so that is taken out again.
+                let v = Orthonormal::new(product(x.transpose(), u.as_ref())).basis;
                 krylov::confirm(&mut operator, v)?
             }
             Route::Svd => {
