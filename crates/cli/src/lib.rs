@@ -11,7 +11,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod analysis;
 mod commands;
 mod display;
 mod limits;
@@ -20,4 +19,4 @@ mod report;
 mod terminal;
 
 pub use commands::Arguments;
-pub use eigene_io as io;
+pub use {eigene_analysis as analysis, eigene_io as io};

@@ -3,7 +3,7 @@
 use clap::{Args, CommandFactory};
 
 use super::run::Context;
-use crate::analysis::{Error, refuse};
+use crate::analysis::Error;
 
 /// Print a script that completes commands and options in a shell
 ///
@@ -40,10 +40,10 @@ impl ManArguments {
         let (mut whole, mut page) = (super::Arguments::command(), Vec::new());
         whole.build();
         let Some(command) = self.command.as_ref().map_or(Some(&whole), |name| whole.find_subcommand(name)) else {
-            refuse!(
+            return Err(Error::Refused(format!(
                 "the commands are {}",
                 whole.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>().join(", ")
-            );
+            )));
         };
         clap_mangen::Man::new(command.clone()).render(&mut page).map_err(|cause| Error::Refused(cause.to_string()))?;
         context.terminal.print(&String::from_utf8_lossy(&page))

@@ -12,8 +12,8 @@ use eigene_pca::prune::Pruning;
 use super::explain;
 use super::options::{self, FORMATS, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
+use crate::analysis::Error;
 use crate::analysis::pca::{Settings, variant_table};
-use crate::analysis::{Error, refuse};
 use crate::report;
 
 /// Find the principal components of a matrix or of genotypes
@@ -149,10 +149,10 @@ impl Arguments {
             factors: self.factor.clone(),
         };
         if !settings.takes_genotypes() && self.steps != Steps::default() && self.input[0].exists() {
-            refuse!(
+            return Err(Error::Refused(format!(
                 "filters, pruning and relatives are steps on genotypes, and {} is a matrix",
                 self.input[0].display()
-            );
+            )));
         }
         let run = context.start(&self.output.out, [self.input.clone(), self.samples.files(&self.places)].concat())?;
         if self.steps.prune_only {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::run::Context;
-use crate::analysis::{Error, refuse};
+use crate::analysis::Error;
 
 const FILES: [(&str, &str); 3] = [
     ("Snakefile", include_str!("../../workflow/Snakefile")),
@@ -32,7 +32,10 @@ impl Arguments {
         if let Some(path) =
             FILES.iter().map(|(name, _)| self.out.join(name)).find(|path| path.symlink_metadata().is_ok())
         {
-            refuse!("{} exists, and may hold your settings; remove it, or choose another --out", path.display());
+            return Err(Error::Refused(format!(
+                "{} exists, and may hold your settings; remove it, or choose another --out",
+                path.display()
+            )));
         }
         let write = || {
             std::fs::create_dir_all(self.out.join("slurm"))

@@ -12,7 +12,7 @@ use eigene_pca::regions::Region;
 use eigene_pca::{Locus, Preview};
 
 use super::{Input, Outcome, describe_ties};
-use crate::analysis::{Account, Error, Kind, Selection, percent, refuse};
+use crate::{Account, Error, Kind, Selection, percent, refuse};
 
 /// What the steps on genotypes found.
 #[derive(Debug, Clone)]
@@ -110,7 +110,7 @@ pub(super) fn select_variants(
 }
 
 /// The relatives among some samples, by the default steps, unless the filters leave too little to tell.
-pub(in crate::analysis) fn find_relatives(
+pub(crate) fn find_relatives(
     genotypes: &Genotypes,
     inheritance: &Inheritance,
     samples: &[usize],
@@ -126,7 +126,7 @@ pub(in crate::analysis) fn find_relatives(
 }
 
 /// The PCA of some samples and variants, added to `account`.
-pub(in crate::analysis) fn decompose(
+pub(crate) fn decompose(
     genotypes: &Genotypes,
     inheritance: &Inheritance,
     samples: &[usize],

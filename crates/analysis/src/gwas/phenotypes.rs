@@ -6,9 +6,9 @@ use eigene_model::scan::{Trait, TraitOptions};
 use eigene_model::{Design, Frame};
 
 use super::Settings;
-use crate::analysis::estimates::describe_variables;
-use crate::analysis::sheets::Sheets;
-use crate::analysis::{Account, Error, Kind, SheetOptions, refuse};
+use crate::estimates::describe_variables;
+use crate::sheets::Sheets;
+use crate::{Account, Error, Kind, SheetOptions, refuse};
 
 /// The samples that the sheets list, with a row of covariates and a value of each trait for each.
 pub(super) struct Phenotypes {

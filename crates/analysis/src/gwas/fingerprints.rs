@@ -6,7 +6,7 @@ use eigene_linalg::{Mat, Resources};
 use eigene_model::scan::Trait;
 
 use super::Settings;
-use crate::analysis::Error;
+use crate::Error;
 
 /// The CRC-32 of some values.
 fn fingerprint(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> u32 {

@@ -8,15 +8,15 @@ use eigene_linalg::{Mat, MatRef};
 use eigene_pca::cohort::Role;
 
 use super::{Cohort, Input, Outcome};
-use crate::analysis::{Error, pc_names};
+use crate::{Error, pc_names};
 
 /// The stems of the tables that later runs read. They are written as TSV whatever the format.
-pub(in crate::analysis) const SCORES: &str = "scores";
-pub(in crate::analysis) const RELATIVES: &str = "relatives";
+pub(crate) const SCORES: &str = "scores";
+pub(crate) const RELATIVES: &str = "relatives";
 /// In its place where pairs were too many to list in full.
-pub(in crate::analysis) const PARTIAL_RELATIVES: &str = "closest_relatives";
+pub(crate) const PARTIAL_RELATIVES: &str = "closest_relatives";
 
-pub(in crate::analysis) fn score_table<'a>(samples: &'a [String], scores: MatRef<'a, f64>) -> ResultTable<'a> {
+pub(crate) fn score_table<'a>(samples: &'a [String], scores: MatRef<'a, f64>) -> ResultTable<'a> {
     ResultTable::new(samples.len()).with("sample", |i| &samples[i]).with_matrix(pc_names(scores.ncols()), scores)
 }
 

@@ -5,7 +5,7 @@ use eigene_io::{OutputDir, Shard};
 use eigene_model::PValue;
 use eigene_model::scan::{GENOME_WIDE, Hit};
 
-use crate::analysis::{Account, Error, Kind};
+use crate::{Account, Error, Kind};
 
 const SUMMARY: &str = "scan_summary";
 const LEADS: &str = "scan_leads";

@@ -8,7 +8,7 @@ use eigene_model::names::list;
 use eigene_model::scan::Summary;
 
 use super::Outcome;
-use crate::analysis::{Error, refuse};
+use crate::{Error, refuse};
 
 /// The account that all the shards share.
 pub(super) const SETTINGS: &str = "shard.account.json";

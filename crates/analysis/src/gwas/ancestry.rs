@@ -12,9 +12,9 @@ use eigene_model::scan::{Trait, TraitKind};
 use eigene_pca::cohort::{Kinship, Options};
 use eigene_pca::kinship::unrelated;
 
-use crate::analysis::pca::{self, Input, PARTIAL_RELATIVES, RELATIVES};
-use crate::analysis::project::Scores;
-use crate::analysis::{Account, Error, percent, refuse};
+use crate::pca::{self, Input, PARTIAL_RELATIVES, RELATIVES};
+use crate::project::Scores;
+use crate::{Account, Error, percent, refuse};
 
 /// Fewer independent variants than this describe themselves more than they describe ancestry.
 const LEAST_VARIANTS: usize = 1000;
@@ -102,10 +102,7 @@ impl Pcs {
         }
         pca.save(out, "pca/", Format::Tsv)?;
         account.0.extend(
-            pca.account
-                .0
-                .into_iter()
-                .map(|entry| crate::analysis::Entry { text: format!("PCA: {}", entry.text), ..entry }),
+            pca.account.0.into_iter().map(|entry| crate::Entry { text: format!("PCA: {}", entry.text), ..entry }),
         );
         account.choose(format!(
             "adjusted for {}, of which {} stand above the noise",

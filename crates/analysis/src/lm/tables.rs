@@ -5,7 +5,7 @@ use eigene_io::output::{Cell, Format, ResultTable};
 use eigene_model::{Column, FTest, PValue, Prediction};
 
 use super::{Checks, Nested, Outcome, Predictions};
-use crate::analysis::{Error, Tested, estimate_table};
+use crate::{Error, Tested, estimate_table};
 
 fn tested_table(tested: &[Tested]) -> Option<ResultTable<'_>> {
     let table = ResultTable::new(tested.len())

@@ -45,7 +45,7 @@ pub enum Error {
 
 /// Returns [`Error::Refused`] with a formatted text.
 macro_rules! refuse {
-    ($($text:tt)*) => { return Err($crate::analysis::Error::Refused(format!($($text)*))) };
+    ($($text:tt)*) => { return Err($crate::Error::Refused(format!($($text)*))) };
 }
 pub(crate) use refuse;
 
@@ -91,11 +91,11 @@ fn pca_advice(error: &eigene_pca::Error) -> &'static str {
 }
 
 /// `PC1`, `PC2` and so on.
-pub(crate) fn pc_names(count: usize) -> impl Iterator<Item = String> {
+pub fn pc_names(count: usize) -> impl Iterator<Item = String> {
     (1..=count).map(|pc| format!("PC{pc}"))
 }
 
 /// "12.5%".
-pub(crate) fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     format!("{}%", eigene_io::output::significant(100.0 * share, 3))
 }
