@@ -1,10 +1,9 @@
 //! Estimates as tables, and how a design was read.
 
 use eigene_io::output::ResultTable;
-use eigene_model::names::{count, list};
 use eigene_model::{Contrast, Design, Estimate, FoldChange, PValue, Reading};
 
-use super::Account;
+use crate::account::{Account, Choice};
 
 /// A contrast or mean with its test; `None` if it cannot be estimated.
 #[derive(Debug, Clone)]
@@ -42,25 +41,16 @@ pub fn estimate_table<'a>(
 }
 
 /// Records how each variable was read.
-pub(super) fn describe_variables(design: &Design, account: &mut Account) {
-    let variables = design.spec().variables();
-    let numbers: Vec<&str> =
-        variables.iter().filter(|variable| variable.levels().is_none()).map(|variable| variable.label()).collect();
-    for variable in variables {
-        if let Reading::Factor(levels) = variable.reading() {
-            account.choose(format!(
-                "{} is a factor with {}: {} (the reference){}",
-                variable.label(),
-                count(levels.len(), "level"),
-                levels[0],
-                match &levels[1..] {
-                    [other] => format!(" and {other}"),
-                    others => format!(", {}", list(others)),
-                }
-            ));
+pub(crate) fn describe_variables(design: &Design, account: &mut Account) {
+    let mut numeric = Vec::new();
+    for variable in design.spec().variables() {
+        let label = variable.label().to_owned();
+        match variable.reading() {
+            Reading::Factor(levels) => account.note(Choice::Factor { variable: label, levels: levels.to_vec() }),
+            Reading::Numbers(_) => numeric.push(label),
         }
     }
-    if !numbers.is_empty() {
-        account.choose(format!("{} {} numeric", list(&numbers), if numbers.len() == 1 { "is" } else { "are" }));
+    if !numeric.is_empty() {
+        account.note(Choice::Numeric(numeric));
     }
 }

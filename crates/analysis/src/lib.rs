@@ -1,101 +1,50 @@
-//! Whole analyses: read, match, compute, and write. Nothing here parses arguments or prints.
+//! Whole analyses with the command's defaults, on files or on data in memory.
 //!
-//! Each module has `Settings` with the command's defaults, a `run` that gives an `Outcome`, and a
-//! `save` that writes the outcome's tables. What a step assumed or set aside is in its [`Account`].
+//! Each has three stages. The data are loaded into a [`Study`], which matches the samples to their
+//! sheets. A `Plan` analyses it, and touches no file. Its `Outcome` holds the results, with an
+//! [`Account`] of what was chosen and set aside, and can `save` them.
+//!
+//! ```
+//! use eigene_analysis::io::polars::df;
+//! use eigene_analysis::{Study, lm};
+//!
+//! let frame = df!("dose" => [0.0, 1.0, 2.0, 4.0], "signal" => [1.1, 2.9, 5.1, 8.9])?;
+//! let outcome = lm::Plan::new("signal ~ dose".parse()?).analyze(&Study::of_table(frame))?;
+//! assert!((outcome.coefficients[1].unwrap().estimate - 2.0).abs() < 0.1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! For files, each module's `Settings` hold their paths beside the plan, and `run` loads and analyses.
+//!
+//! ```no_run
+//! use eigene_analysis::de;
+//!
+//! let mut settings = de::Settings::new("counts.tsv", "~ batch + treatment".parse()?, Some("samples.tsv".into()));
+//! settings.plan.terms.push("treatment".into());
+//! settings.run()?.term_table(0).write_tsv(&mut std::io::stdout())?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A run reports to the [`Progress`](linalg::Progress) in its [`Resources`], which can cancel it:
+//! within a step on genotypes, and between the steps on a matrix.
 
-mod account;
+pub mod account;
 pub mod de;
+mod error;
 mod estimates;
 pub mod gwas;
 pub mod lm;
-mod matrices;
 pub mod pca;
 pub mod project;
-mod selection;
-mod sheets;
 pub mod simulate;
+mod study;
 pub mod ttest;
+mod values;
 
 pub use account::{Account, Entry, Kind};
-use eigene_io::Remedy;
-use eigene_pca::cohort::Filter;
+// Their types are in this interface, so a user gets them at the versions that match.
+pub use eigene_io::{self as io, linalg, model};
+pub use eigene_linalg::Resources;
+pub use error::Error;
 pub use estimates::{Tested, estimate_table};
-pub use selection::Selection;
-pub use sheets::SheetOptions;
-
-/// Why an analysis failed.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// A file could not be read or written.
-    #[error("{0}{advice}", advice = io_advice(.0))]
-    Io(#[from] eigene_io::Error),
-    /// The model could not be built or fitted.
-    #[error("{0}{advice}", advice = model_advice(.0))]
-    Model(#[from] eigene_model::Error),
-    /// The PCA failed.
-    #[error("{0}{advice}", advice = pca_advice(.0))]
-    Pca(#[from] eigene_pca::Error),
-    /// Genotypes could not be streamed.
-    #[error(transparent)]
-    Source(#[from] eigene_linalg::genotype::SourceError),
-    /// The inputs or settings do not go together. The text says what to change.
-    #[error("{0}")]
-    Refused(String),
-}
-
-/// Returns [`Error::Refused`] with a formatted text.
-macro_rules! refuse {
-    ($($text:tt)*) => { return Err($crate::Error::Refused(format!($($text)*))) };
-}
-pub(crate) use refuse;
-
-/// The option that mends an error of a library, which knows of no options.
-fn model_advice(error: &eigene_model::Error) -> &'static str {
-    match error {
-        eigene_model::Error::AmbiguousTrait(_) => "; give --trait-type quantitative or --trait-type binary",
-        eigene_model::Error::AmbiguousMinusNine(_) => "; give --minus-nine missing or --minus-nine value",
-        _ => "",
-    }
-}
-
-fn io_advice(error: &eigene_io::Error) -> String {
-    let Some(remedy) = error.remedy() else { return String::new() };
-    match remedy {
-        Remedy::MoreMemory => "; raise --memory".into(),
-        Remedy::ChooseDecimal => "; give --decimal point or --decimal comma".into(),
-        Remedy::MarkMissing => ", or list it with --na".into(),
-        Remedy::MarkMissingOrFactor(column) => {
-            format!(", or list it with --na; if the column holds labels, give --factor {column}")
-        }
-        Remedy::DeclareFactor(column) => format!(", or give --factor {column} if they differ"),
-        Remedy::ChooseIdColumn => "; choose one with --id-column".into(),
-        Remedy::ChooseSheet => "; choose one with --sheet".into(),
-        Remedy::OtherFolder => ", or choose another --out".into(),
-        Remedy::OtherFormat => "; use --format tsv or parquet".into(),
-    }
-}
-
-fn pca_advice(error: &eigene_pca::Error) -> &'static str {
-    match error {
-        eigene_pca::Error::AboveRank { .. } => "; ask for fewer with -k",
-        eigene_pca::Error::TooLarge { .. } => "; raise --memory, or leave out --relatedness",
-        eigene_pca::Error::TooFewLeft { filter: Filter::VariantMissing, .. } => {
-            "; raise --max-variant-missing and --max-sample-missing, to 0.5 say"
-        }
-        eigene_pca::Error::TooFewLeft { filter: Filter::SampleMissing, .. } => {
-            "; raise --max-sample-missing, to 0.5 say"
-        }
-        eigene_pca::Error::TooFewLeft { filter: Filter::Frequency, .. } => "; lower --maf",
-        _ => "",
-    }
-}
-
-/// `PC1`, `PC2` and so on.
-pub fn pc_names(count: usize) -> impl Iterator<Item = String> {
-    (1..=count).map(|pc| format!("PC{pc}"))
-}
-
-/// "12.5%".
-pub fn percent(share: f64) -> String {
-    format!("{}%", eigene_io::output::significant(100.0 * share, 3))
-}
+pub use study::{Genotyped, Selection, Sheet, SheetOptions, Study, StudyBuilder};

@@ -2,28 +2,37 @@
 
 mod tables;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use eigene_io::output::significant;
 use eigene_io::{Table, TableOptions};
-use eigene_model::names::list;
 use eigene_model::{
-    Alpha, AnovaRow, AnovaType, Contrast, Design, DesignOptions, Diagnostics, Errors, Estimate, FTest, Fit, Formula,
-    Frame, Inflation, ModelComparison, PairAdjustment, Prediction, normal_scores,
+    Alpha, AnovaRow, AnovaType, Column, Contrast, Design, DesignOptions, Diagnostics, Errors, Estimate, FTest, Fit,
+    Formula, Frame, Inflation, ModelComparison, PairAdjustment, Prediction, normal_scores,
 };
 
-use super::estimates::describe_variables;
-use super::{Account, Error, Tested, refuse};
+use crate::account::{Account, Choice, Reason, Unit, Warning};
+use crate::error::{Error, refuse};
+use crate::estimates::{Tested, describe_variables};
+use crate::study::Study;
 
-/// What to fit and test.
+/// A linear model of a table in a file.
 #[derive(Debug, Clone)]
 pub struct Settings {
     /// The table.
     pub table: PathBuf,
+    /// A table of rows to predict.
+    pub predict: Option<PathBuf>,
+    /// How to read the tables.
+    pub reading: TableOptions,
+    /// The model and its tests.
+    pub plan: Plan,
+}
+
+/// What to fit and test.
+#[derive(Debug, Clone)]
+pub struct Plan {
     /// The model.
     pub formula: Formula,
-    /// How to read the table.
-    pub reading: TableOptions,
     /// Factors, references, coding and weights.
     pub design: DesignOptions,
     /// Contrasts to test.
@@ -42,8 +51,6 @@ pub struct Settings {
     pub errors: Errors,
     /// A model that is nested in this one, or that this one is nested in.
     pub compare: Option<Formula>,
-    /// A table of rows to predict.
-    pub predict: Option<PathBuf>,
     /// The level of the intervals.
     pub alpha: Alpha,
 }
@@ -120,10 +127,31 @@ pub struct Checks {
 impl Settings {
     /// The fit alone.
     pub fn new(table: impl Into<PathBuf>, formula: Formula) -> Self {
+        Self { table: table.into(), predict: None, reading: TableOptions::default(), plan: Plan::new(formula) }
+    }
+
+    /// Opens the table.
+    pub fn load(&self) -> Result<Study, Error> {
+        Ok(Study::of_table(Table::open(&self.table, &self.reading)?))
+    }
+
+    /// Loads, analyses and predicts.
+    pub fn run(&self) -> Result<Outcome, Error> {
+        // The text of the table is let go before the fit.
+        let frame = self.plan.frame(self.load()?.table()?)?;
+        let mut outcome = self.plan.analyze_frame(&frame)?;
+        if let Some(path) = &self.predict {
+            outcome.predict(&Table::open(path, &self.reading)?, self.plan.alpha)?;
+        }
+        Ok(outcome)
+    }
+}
+
+impl Plan {
+    /// The fit alone.
+    pub fn new(formula: Formula) -> Self {
         Self {
-            table: table.into(),
             formula,
-            reading: Default::default(),
             design: Default::default(),
             contrasts: Vec::new(),
             joint: false,
@@ -133,14 +161,19 @@ impl Settings {
             anova: None,
             errors: Default::default(),
             compare: None,
-            predict: None,
             alpha: Default::default(),
         }
     }
 
-    fn read(&self) -> Result<Frame, Error> {
-        let table = Table::open(&self.table, &self.reading)?;
-        let (mut columns, mut factors) = (Vec::new(), self.design.factors.clone());
+    /// Fits and tests a study of a table.
+    pub fn analyze(&self, study: &Study) -> Result<Outcome, Error> {
+        self.analyze_frame(&self.frame(study.table()?)?)
+    }
+
+    /// The columns that the models need.
+    fn frame(&self, table: &Table) -> Result<Frame, Error> {
+        let mut columns = Vec::new();
+        let mut factors = self.design.factors.clone();
         for formula in [&self.formula].into_iter().chain(&self.compare) {
             columns.extend(formula.columns(table.names())?);
             factors.extend(formula.factor_columns());
@@ -156,49 +189,51 @@ impl Settings {
         Ok(Fit::new(Design::new(formula, frame, &self.design)?)?.with_errors(self.errors)?)
     }
 
-    /// Reads the table, fits and tests.
-    pub fn run(&self) -> Result<Outcome, Error> {
-        let (frame, mut account) = (self.read()?, Account::default());
-        let fit = self.fit(&self.formula, &frame)?;
+    fn analyze_frame(&self, frame: &Frame) -> Result<Outcome, Error> {
+        let mut account = Account::default();
+        let fit = self.fit(&self.formula, frame)?;
         describe_fit(&fit, &mut account);
-        let spec = fit.spec();
-        let contrasts =
-            self.contrasts.iter().map(|text| Contrast::parse(text, spec)).collect::<Result<Vec<_>, _>>()?.concat();
-        if self.joint && contrasts.is_empty() {
+
+        let mut asked = Vec::new();
+        for text in &self.contrasts {
+            asked.extend(Contrast::parse(text, fit.spec())?);
+        }
+        if self.joint && asked.is_empty() {
             refuse!("--joint tests the contrasts together, and there are none; give some with --contrast");
         }
-        let joint = self.joint.then(|| fit.test_jointly(&contrasts)).transpose()?;
-        let test = |contrast: Contrast| Ok(Tested { estimate: Some(fit.test(&contrast, self.alpha)?), contrast });
-        let contrasts = contrasts.into_iter().map(test).collect::<Result<_, Error>>()?;
+        let joint = if self.joint { Some(fit.test_jointly(&asked)?) } else { None };
+        let mut contrasts = Vec::new();
+        for contrast in asked {
+            contrasts.push(Tested { estimate: Some(fit.test(&contrast, self.alpha)?), contrast });
+        }
+        let pairs = self.test_pairs(&fit, &mut account)?;
+        let means = self.estimate_means(&fit, &mut account)?;
+        let anova = self.anova.map(|kind| fit.anova(kind)).transpose()?.unwrap_or_default();
+        let comparison = self.compare.as_ref().map(|other| self.compare(&fit, other, &mut account)).transpose()?;
+        let coefficients = fit.coefficients(self.alpha);
+        Ok(Outcome { fit, coefficients, contrasts, joint, pairs, means, anova, comparison, predictions: None, account })
+    }
 
-        let (mut pairs, mut means) = (Vec::new(), Vec::new());
+    fn test_pairs(&self, fit: &Fit, account: &mut Account) -> Result<Vec<Tested>, Error> {
+        let mut pairs = Vec::new();
         for text in &self.pairs {
-            let families = Contrast::pairs(text, spec)?.into_iter();
-            pairs.extend(keep_estimable(
-                families.flat_map(|family| {
-                    fit.test_pairs(&family, self.adjustment, self.alpha).into_iter().zip(family.pairs)
-                }),
-                &mut account,
-            )?);
+            let mut results = Vec::new();
+            for family in Contrast::pairs(text, fit.spec())? {
+                results.extend(fit.test_pairs(&family, self.adjustment, self.alpha).into_iter().zip(family.pairs));
+            }
+            pairs.extend(keep_estimable(results, account)?);
         }
+        Ok(pairs)
+    }
+
+    fn estimate_means(&self, fit: &Fit, account: &mut Account) -> Result<Vec<Tested>, Error> {
+        let mut means = Vec::new();
         for text in &self.means {
-            means.extend(keep_estimable(
-                Contrast::means(text, spec)?.into_iter().map(|mean| (fit.test(&mean, self.alpha), mean)),
-                &mut account,
-            )?);
+            let results =
+                Contrast::means(text, fit.spec())?.into_iter().map(|mean| (fit.test(&mean, self.alpha), mean));
+            means.extend(keep_estimable(results.collect(), account)?);
         }
-        Ok(Outcome {
-            coefficients: fit.coefficients(self.alpha),
-            anova: self.anova.map(|kind| fit.anova(kind)).transpose()?.unwrap_or_default(),
-            comparison: self.compare.as_ref().map(|other| self.compare(&fit, other, &mut account)).transpose()?,
-            predictions: self.predict.as_ref().map(|path| self.predict(&fit, path, &mut account)).transpose()?,
-            contrasts,
-            joint,
-            pairs,
-            means,
-            fit,
-            account,
-        })
+        Ok(means)
     }
 
     /// Both models are held to the rows that are complete for both.
@@ -206,54 +241,30 @@ impl Settings {
         let frame = fit.design().frame();
         let mut fits = [fit.clone(), self.fit(other, frame)?];
         if fits[0].design().rows() != fits[1].design().rows() {
-            let shared: Vec<usize> = fit
-                .design()
-                .rows()
-                .iter()
-                .copied()
-                .filter(|row| fits[1].design().rows().binary_search(row).is_ok())
-                .collect();
-            account
-                .choose(format!("the two models are compared on the {} rows that are complete for both", shared.len()));
-            fits = [self.fit(&self.formula, &frame.select(&shared))?, self.fit(other, &frame.select(&shared))?];
+            let mut shared = fit.design().rows().to_vec();
+            shared.retain(|row| fits[1].design().rows().binary_search(row).is_ok());
+            account.note(Choice::ComparedOn(shared.len()));
+            let frame = frame.select(&shared);
+            fits = [self.fit(&self.formula, &frame)?, self.fit(other, &frame)?];
         }
         fits.sort_by_key(Fit::rank);
         let [smaller, larger] = fits.each_ref().map(|fit| fit.spec().formula().to_string());
         Ok(Nested { smaller, larger, comparison: fits[1].compare(&fits[0])? })
     }
-
-    fn predict(&self, fit: &Fit, path: &Path, account: &mut Account) -> Result<Predictions, Error> {
-        let table = Table::open(path, &self.reading)?;
-        let columns = fit.spec().inputs().iter().map(|name| table.column(name)).collect::<Result<Vec<_>, _>>()?;
-        let factors =
-            fit.design().frame().columns().filter(|(_, column)| matches!(column, eigene_model::Column::Factor(_)));
-        let frame = table.frame(
-            if columns.is_empty() { &[0] } else { &columns },
-            &factors.map(|(name, _)| name.into()).collect::<Vec<_>>(),
-        )?;
-        let predictions = fit.predict(&frame, self.alpha)?;
-        account.set_aside(
-            predictions.iter().filter(|own| own.is_none()).count(),
-            "new row",
-            "with a missing value, or a mean that cannot be estimated",
-        );
-        Ok(Predictions { frame, predictions })
-    }
 }
 
 /// A list that was asked for as a whole keeps what cannot be estimated as missing, unless that is all of it.
 fn keep_estimable(
-    results: impl Iterator<Item = (Result<Estimate, eigene_model::Error>, Contrast)>,
+    results: Vec<(Result<Estimate, eigene_model::Error>, Contrast)>,
     account: &mut Account,
 ) -> Result<Vec<Tested>, Error> {
-    let results: Vec<_> = results.collect();
-    if let Some((Err(first), _)) = results.first().filter(|_| results.iter().all(|(result, _)| result.is_err())) {
+    if results.iter().all(|(result, _)| result.is_err())
+        && let Some((Err(first), _)) = results.first()
+    {
         return Err(first.clone().into());
     }
     let failed = results.iter().filter(|(result, _)| result.is_err()).map(|(_, contrast)| &contrast.label);
-    account.note_named(super::Kind::Warning, failed, |_| {
-        "empty cells or confounded terms keep these from being estimated".into()
-    });
+    account.note_named(Warning::Inestimable, failed);
     Ok(results.into_iter().map(|(result, contrast)| Tested { contrast, estimate: result.ok() }).collect())
 }
 
@@ -261,43 +272,53 @@ fn describe_fit(fit: &Fit, account: &mut Account) {
     let design = fit.design();
     describe_variables(design, account);
     if let Err(eigene_model::Error::AmbiguousCodes(name)) = design.refuse_ambiguous_codes() {
-        account.choose(format!(
-            "{name} holds small whole numbers and gets one slope; if they are labels, give --factor {name}"
-        ));
+        account.note(Choice::OneSlope(name));
     }
-    account.set_aside(design.incomplete_rows(), "row", "with a missing value");
-    account.set_aside(design.weightless_rows(), "row", "with a weight of 0");
+    account.set_aside(design.incomplete_rows(), Unit::Row, Reason::MissingValue);
+    account.set_aside(design.weightless_rows(), Unit::Row, Reason::ZeroWeight);
     for aliased in fit.aliased() {
-        account.warn(match aliased.repeats.is_empty() {
-            true => format!("{} is 0 in every row, so it has no coefficient", aliased.name),
-            false => format!(
-                "{} is a combination of {}, so it has no coefficient and theirs include its effect",
-                aliased.name,
-                list(aliased.repeats)
-            ),
-        });
+        let repeats = aliased.repeats.iter().map(ToString::to_string).collect();
+        account.note(Warning::Aliased { column: aliased.name.to_string(), repeats });
     }
     if fit.residual_sum_sq() == 0.0 || fit.residual_df() == 0 {
-        account.warn("the model fits every row exactly, so there is no variance to test against");
-    } else if let Some(spread) =
-        fit.growing_spread().filter(|spread| spread.log_may_help || fit.errors() == Errors::Classical)
+        account.note(Warning::ExactFit);
+    } else if let Some(spread) = fit.growing_spread()
+        && (spread.log_may_help || fit.errors() == Errors::Classical)
     {
-        let response = fit.spec().formula().response_label().unwrap_or_default();
-        let remedy = if spread.log_may_help {
-            format!("try log2({response}) as the response")
-        } else {
-            "consider --errors hc3".into()
-        };
-        account.warn(format!("the variance grows with the mean: residuals are {} times as wide at high fitted values as at low ones; {remedy}", significant(spread.ratio, 2)));
+        let try_log_of = fit.spec().formula().response_label().filter(|_| spread.log_may_help);
+        account.note(Warning::GrowingSpread { ratio: spread.ratio, try_log_of });
     }
 }
 
 impl Outcome {
+    /// Adds the predictions of the rows of a table.
+    pub fn predict(&mut self, table: &Table, alpha: Alpha) -> Result<(), Error> {
+        let mut columns = Vec::new();
+        for name in self.fit.spec().inputs() {
+            columns.push(table.column(name)?);
+        }
+        if columns.is_empty() {
+            columns.push(0);
+        }
+        let fitted_columns = self.fit.design().frame().columns();
+        let factors: Vec<String> = fitted_columns
+            .filter(|(_, column)| matches!(column, Column::Factor(_)))
+            .map(|(name, _)| name.into())
+            .collect();
+        let frame = table.frame(&columns, &factors)?;
+        let predictions = self.fit.predict(&frame, alpha)?;
+        let failed = predictions.iter().filter(|prediction| prediction.is_none()).count();
+        self.account.set_aside(failed, Unit::NewRow, Reason::Unpredictable);
+        self.predictions = Some(Predictions { frame, predictions });
+        Ok(())
+    }
+
     /// The diagnostics, and the means to show beside the data.
     pub fn checks(&self, alpha: Alpha) -> Checks {
         /// More cells than this cannot be told apart in a figure.
         const MOST_CELLS: usize = 60;
-        let (fit, spec) = (&self.fit, self.fit.spec());
+        let fit = &self.fit;
+        let spec = fit.spec();
         let cells_in = |factors: &Vec<usize>| {
             factors
                 .iter()

@@ -5,7 +5,7 @@ use eigene_io::output::{Format, ResultTable};
 use eigene_linalg::Resources;
 use eigene_pca::simulate::{Planted, Simulation};
 
-use super::{Error, refuse};
+use crate::error::{Error, refuse};
 
 /// The groups that got no effect, the first, and both.
 pub const GROUPS: [&str; 3] = ["A", "B", "C"];

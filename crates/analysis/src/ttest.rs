@@ -6,17 +6,27 @@ use eigene_io::output::{Format, ResultTable};
 use eigene_io::{OutputDir, Table, TableOptions};
 use eigene_model::{Alpha, DesignOptions, Formula, TTest, TTestKind};
 
-use super::{Account, Error, estimate_table};
+use crate::account::{Account, Reason, Unit};
+use crate::error::Error;
+use crate::estimates::estimate_table;
+use crate::study::Study;
 
-/// What to test.
+/// A test of a table in a file.
 #[derive(Debug, Clone)]
 pub struct Settings {
     /// The table.
     pub table: PathBuf,
+    /// How to read it.
+    pub reading: TableOptions,
+    /// The test.
+    pub plan: Plan,
+}
+
+/// What to test.
+#[derive(Debug, Clone)]
+pub struct Plan {
     /// `y ~ group` or `y ~ 1`.
     pub formula: Formula,
-    /// How to read the table.
-    pub reading: TableOptions,
     /// The reference level, if not the first.
     pub design: DesignOptions,
     /// Which test.
@@ -39,45 +49,43 @@ pub struct Outcome {
 impl Settings {
     /// Welch's test against 0.
     pub fn new(table: impl Into<PathBuf>, formula: Formula) -> Self {
-        Self {
-            table: table.into(),
-            formula,
-            reading: Default::default(),
-            design: Default::default(),
-            kind: Default::default(),
-            null: 0.0,
-            alpha: Default::default(),
-        }
+        Self { table: table.into(), reading: TableOptions::default(), plan: Plan::new(formula) }
     }
 
-    /// Reads the table and tests.
+    /// Opens the table.
+    pub fn load(&self) -> Result<Study, Error> {
+        Ok(Study::of_table(Table::open(&self.table, &self.reading)?))
+    }
+
+    /// Loads and analyses.
     pub fn run(&self) -> Result<Outcome, Error> {
-        let table = Table::open(&self.table, &self.reading)?;
-        let (mut columns, mut factors) = (
-            self.formula.columns(table.names())?,
-            [self.design.factors.clone(), self.formula.factor_columns()].concat(),
-        );
+        self.plan.analyze(&self.load()?)
+    }
+}
+
+impl Plan {
+    /// Welch's test against 0.
+    pub fn new(formula: Formula) -> Self {
+        Self { formula, design: Default::default(), kind: Default::default(), null: 0.0, alpha: Default::default() }
+    }
+
+    /// Tests a study of a table.
+    pub fn analyze(&self, study: &Study) -> Result<Outcome, Error> {
+        let table = study.table()?;
+        let mut columns = self.formula.columns(table.names())?;
+        let mut factors = [self.design.factors.clone(), self.formula.factor_columns()].concat();
+        let mut reason = Reason::MissingValue;
         if let TTestKind::Paired(column) = &self.kind {
             factors.push(column.clone());
+            reason = Reason::MissingOrUnpaired;
         }
         for name in factors.iter().chain(self.design.references.iter().map(|(name, _)| name)) {
             columns.push(table.column(name)?);
         }
-        let test = TTest::new(
-            &self.formula,
-            &table.frame(&columns, &factors)?,
-            &self.design,
-            self.kind.clone(),
-            self.null,
-            self.alpha,
-        )?;
-        let mut account = Account::default();
-        let reason = if matches!(test.kind, TTestKind::Paired(_)) {
-            "with a missing value or no partner"
-        } else {
-            "with a missing value"
-        };
-        account.set_aside(test.dropped_rows, "row", reason);
+        let frame = table.frame(&columns, &factors)?;
+        let test = TTest::new(&self.formula, &frame, &self.design, self.kind.clone(), self.null, self.alpha)?;
+        let mut account = study.account().clone();
+        account.set_aside(test.dropped_rows, Unit::Row, reason);
         Ok(Outcome { test, account })
     }
 }

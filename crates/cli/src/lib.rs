@@ -1,7 +1,6 @@
 //! The `eigene` command, and its whole analyses as a library.
 //!
-//! Each module of [`analysis`] joins the layers below: it reads, matches, computes and writes, with
-//! the command's defaults.
+//! [`analysis`] is the crate `eigene-analysis`, which runs what a command runs, with the same defaults.
 //!
 //! ```no_run
 //! use eigene_cli::analysis::de;

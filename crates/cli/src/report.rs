@@ -98,7 +98,7 @@ impl<'a> Report<'a> {
         };
         let drawn: Vec<String> = self.figures.par_iter().map(draw).collect::<Result<_, eigene_io::Error>>()?;
         let [warnings, set_aside, choices] =
-            [Kind::Warning, Kind::SetAside, Kind::Choice].map(|kind| account.texts(kind).map(String::from).collect());
+            [Kind::Warning, Kind::SetAside, Kind::Choice].map(|kind| account.texts(kind).collect());
         let page = Page {
             report: self,
             figures: self.figures.iter().zip(drawn).collect(),

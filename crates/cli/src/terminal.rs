@@ -8,7 +8,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use eigene_linalg::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::analysis::{Account, Kind};
+use crate::analysis::{Entry, Kind};
 
 /// A log gets a line of progress this often, and none from a run that is shorter.
 const LOG_EVERY: Duration = Duration::from_secs(5);
@@ -72,13 +72,13 @@ impl Terminal {
         lines.iter().filter(|_| !self.quiet).for_each(|line| say("", AnsiColor::White, line));
     }
 
-    /// Tells an account. Warnings are told even when quiet.
-    pub fn recount(&self, account: &Account) {
+    /// Tells the entries of an account. Warnings are told even when quiet.
+    pub fn recount<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) {
         self.clear();
-        for entry in &account.0 {
-            match entry.kind {
-                Kind::Warning => say("warning: ", AnsiColor::Yellow, &entry.text),
-                _ => self.tell(std::slice::from_ref(&entry.text)),
+        for entry in entries {
+            match entry.kind() {
+                Kind::Warning => say("warning: ", AnsiColor::Yellow, &entry.to_string()),
+                _ => self.tell(&[entry.to_string()]),
             }
         }
     }

@@ -5,7 +5,6 @@ mod bed;
 mod bgen;
 mod bytes;
 mod codes;
-mod inheritance;
 mod joined;
 mod parsed;
 mod pgen;
@@ -21,12 +20,10 @@ use std::path::{Path, PathBuf};
 
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::GenotypeSource;
-pub use inheritance::Inheritance;
 use joined::Joined;
 pub use samples::Samples;
 use store::Store;
-pub(crate) use variants::bare_chromosome;
-pub use variants::{Variant, Variants};
+pub use variants::{Variant, Variants, bare_chromosome};
 
 use crate::error::Error;
 
@@ -34,7 +31,7 @@ use crate::error::Error;
 const ENDINGS: [&str; 8] = [".bed", ".pgen", ".bgen", ".bcf", ".vcf", ".vcf.gz", ".vcf.bgz", ".vcf.zst"];
 
 /// What an analysis needs of its genotypes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct GenotypeOptions<'a> {
     /// Whether to keep dosages. Without them, a dosage is a call if within 0.1 of one, and else missing.
     pub dosages: bool,
@@ -42,6 +39,13 @@ pub struct GenotypeOptions<'a> {
     pub many_passes: bool,
     /// What has been parsed is kept in half of this memory, and the rest in a temporary file.
     pub resources: Resources<'a>,
+}
+
+impl Default for GenotypeOptions<'_> {
+    /// Dosages are kept, as a scan and a projection need.
+    fn default() -> Self {
+        Self { dosages: true, many_passes: false, resources: Resources::default() }
+    }
 }
 
 /// The samples, variants and calls of one file, or of several with the same samples.
@@ -139,6 +143,26 @@ impl Genotypes {
             ));
         }
         Ok(Self { samples, variants, files, filtered: 0, holds_dosages: false, calls: Box::new(calls) })
+    }
+
+    /// Genotypes from any source, which must have a column for each sample and a row for each variant.
+    pub fn from_source(
+        source: impl GenotypeSource + Send + 'static,
+        samples: Samples,
+        variants: Variants,
+    ) -> Result<Self, Error> {
+        if source.samples() != samples.count() || source.variants() != variants.len() {
+            let problem = format!(
+                "the source has {} samples and {} variants, but {} and {} are named",
+                source.samples(),
+                source.variants(),
+                samples.count(),
+                variants.len()
+            );
+            return Err(Error::content("the genotypes", problem));
+        }
+        let holds_dosages = source.has_dosages();
+        Ok(Self { samples, variants, files: Vec::new(), filtered: 0, holds_dosages, calls: Box::new(source) })
     }
 
     /// The calls and dosages.

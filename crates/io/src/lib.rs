@@ -27,13 +27,13 @@ mod table;
 mod text;
 
 pub use error::{Error, Remedy};
-pub use genotypes::{GenotypeOptions, Genotypes, Inheritance, Samples, Variant, Variants};
+pub use genotypes::{GenotypeOptions, Genotypes, Samples, Variant, Variants, bare_chromosome};
 pub use harmonize::{Harmonized, MatchedBy};
 pub use lists::{Interval, read_intervals, read_list, read_sample_list};
 pub use matching::{Matching, NameRule, SampleNames};
 pub use matrix::{Annotation, Matrix, MatrixFile, MatrixNotes};
 pub use output::OutputDir;
-pub use saved::{Extent, Features, SavedModel, Shard, ShardTrait};
+pub use saved::{Extent, Features, PairTable, Relatives, SavedModel, SavedPcs, Scores, Shard, ShardTrait, pc_names};
 pub use table::{Decimal, Table, TableOptions};
 // Their types are in this interface, so a user gets them at the versions that match.
 pub use {eigene_linalg as linalg, eigene_model as model, eigene_pca as pca, polars};

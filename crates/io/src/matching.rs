@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use eigene_model::names;
-use eigene_model::{Column, Frame};
 use foldhash::HashMap;
 
 use crate::error::{Error, Remedy, excerpt};
@@ -239,14 +238,6 @@ impl Matching {
     /// The samples that have a row.
     pub fn matched(&self) -> Vec<usize> {
         (0..self.rows.len()).filter(|&sample| self.rows[sample].is_some()).collect()
-    }
-
-    /// The columns of a frame of the sheet, with a row for each of `samples`, missing where the sheet has none.
-    pub fn arrange(&self, frame: &Frame, samples: &[usize]) -> Vec<(String, Column)> {
-        frame
-            .columns()
-            .map(|(name, column)| (name.into(), column.select(samples.iter().map(|&sample| self.rows[sample]))))
-            .collect()
     }
 }
 

@@ -117,25 +117,34 @@ impl MatrixFile {
                 |origin, text| producers::open(origin, text, options),
             )?,
         };
-        let (names, mut seen) = (&file.samples.names, HashSet::default());
+        file.checked()
+    }
+
+    /// A table with features in rows.
+    pub fn new(table: Table) -> Result<Self, Error> {
+        Self::from(table).checked()
+    }
+
+    fn checked(self) -> Result<Self, Error> {
+        let names = &self.samples.names;
+        let refuse = |problem: &str| Err(Error::content(self.table.origin(), problem));
+        if names.is_empty() {
+            return refuse(
+                "no column holds numbers; a matrix has IDs in its first column and a column for each sample",
+            );
+        }
         let is_value = |name: &&String| Notation::could_be_number(name) && name.contains(['.', ',']) || *name == "0";
-        let problem = if names.is_empty() {
-            "no column holds numbers; a matrix has IDs in its first column and a column for each sample".into()
-        } else if !file.table.names()[0].is_empty()
+        if !self.table.names()[0].is_empty()
             && names.iter().all(|name| Notation::could_be_number(name))
             && 2 * names.iter().filter(is_value).count() > names.len()
         {
-            "the first line holds values; a matrix needs a header that names its samples".into()
-        } else if let Some(name) = names.iter().find(|name| name.is_empty() || !seen.insert(*name)) {
-            if name.is_empty() {
-                "a column of numbers has no name".into()
-            } else {
-                format!("two columns are named {}; each sample needs its own name", excerpt(name))
-            }
-        } else {
-            return Ok(file);
-        };
-        Err(Error::content(path.display(), problem))
+            return refuse("the first line holds values; a matrix needs a header that names its samples");
+        }
+        if names.iter().any(String::is_empty) {
+            return refuse("a column of numbers has no name");
+        }
+        require_distinct(self.table.origin(), names)?;
+        Ok(self)
     }
 
     /// A table with a row for each sample. Its columns of numbers are the features, except those in
@@ -178,6 +187,11 @@ impl MatrixFile {
         &self.samples
     }
 
+    /// Whether the table has a row for each sample, and so is its own sheet.
+    pub fn has_samples_in_rows(&self) -> bool {
+        self.transposed
+    }
+
     /// The sheet that the file holds itself, with a row for each sample in order.
     pub fn own_sheet(&self) -> Option<&Table> {
         if self.transposed { Some(&self.table) } else { self.sheet.as_ref() }
@@ -208,13 +222,7 @@ impl MatrixFile {
                 RowMatrix::from_fn(width, samples.len(), |feature, sample| values.row(samples[sample])[feature]);
             let features: Vec<String> =
                 value_columns.iter().map(|&column| self.table.names()[column].clone()).collect();
-            return Ok(Matrix {
-                notes: MatrixNotes::new(&features),
-                features,
-                samples: sample_names,
-                annotations: Vec::new(),
-                values,
-            });
+            return Matrix::new(features, sample_names, values);
         }
 
         let id = self.id_column.unwrap_or(0);
@@ -241,7 +249,40 @@ impl MatrixFile {
     }
 }
 
+fn require_distinct(origin: &str, samples: &[String]) -> Result<(), Error> {
+    let mut seen = HashSet::default();
+    match samples.iter().find(|name| !seen.insert(*name)) {
+        Some(name) => Err(Error::content(
+            origin,
+            format!("two columns are named {}; each sample needs its own name", excerpt(name)),
+        )),
+        None => Ok(()),
+    }
+}
+
 impl Matrix {
+    /// A matrix of these values, with an ID for each row and a distinct name for each column.
+    pub fn new(features: Vec<String>, samples: Vec<String>, values: RowMatrix) -> Result<Self, Error> {
+        if values.nrows() != features.len() || values.ncols() != samples.len() {
+            let problem = format!(
+                "it has {} rows and {} columns, but {} and {} are named",
+                values.nrows(),
+                values.ncols(),
+                features.len(),
+                samples.len()
+            );
+            return Err(Error::content("the matrix", problem));
+        }
+        require_distinct("the matrix", &samples)?;
+        Ok(Self { notes: MatrixNotes::new(&features), features, samples, annotations: Vec::new(), values })
+    }
+
+    /// Keeps only the given samples, which must rise.
+    pub fn keep_samples(&mut self, samples: &[usize]) {
+        self.values.keep_columns(samples);
+        self.samples = samples.iter().map(|&sample| std::mem::take(&mut self.samples[sample])).collect();
+    }
+
     /// Keeps only the given rows, which must rise.
     pub fn keep_rows(&mut self, rows: &[usize]) {
         if rows.len() < self.features.len() {

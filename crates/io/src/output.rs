@@ -12,9 +12,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
 use eigene_model::names::free_file_name;
-pub use number::{p_value_text, significant};
+pub use number::{p_value_text, percent, significant};
 pub use relatedness::write_grm;
-pub use scan::{ScanFormat, ScanTable};
+pub use scan::{FinishedTable, ScanFormat, ScanTable};
 pub use table::{Cell, Format, ResultTable};
 
 use crate::error::{Error, Remedy};

@@ -1,15 +1,17 @@
-//! Files that a later run reads back: saved PCA models, and the summaries of scan shards.
+//! Files that a later run reads back: saved PCA models and scores, and the summaries of scan shards.
 //!
-//! Each is eight bytes of magic, a little-endian `u32` version, a postcard payload, and a CRC-32 of
+//! A model or a shard is eight bytes of magic, a little-endian `u32` version, a postcard payload, and a CRC-32 of
 //! all before it. The types named `…V1` are that payload, and never change: a new layout gets new ones.
 
 mod model;
+mod scores;
 mod shard;
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
 pub use model::{Features, SavedModel};
+pub use scores::{PairTable, Relatives, SavedPcs, Scores, pc_names};
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};
 pub use shard::{Extent, Shard, ShardTrait};

@@ -1,63 +1,111 @@
 //! Joining the shards of a scan.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use eigene_io::output::ScanTable;
+use eigene_io::output::{FinishedTable, ScanTable};
 use eigene_io::{OutputDir, Shard, ShardTrait, Variants};
 use eigene_model::names::list;
 use eigene_model::scan::Summary;
 
-use super::Outcome;
-use crate::{Error, refuse};
+use super::outcome::{Outcome, adopt_hits};
+use super::shard_account::ShardAccount;
+use crate::error::{Error, refuse};
 
-/// The account that all the shards share.
-pub(super) const SETTINGS: &str = "shard.account.json";
+/// A shard, and where it lies.
+struct Part<'a> {
+    shard: Shard,
+    folder: &'a Path,
+}
 
 /// Writes to `out` the tables that one run over all the variants would have, byte for byte.
 pub fn merge(folders: &[PathBuf], out: &OutputDir) -> Result<Outcome, Error> {
-    let mut shards =
-        folders.iter().map(|folder| Ok((Shard::open(folder)?, folder))).collect::<Result<Vec<_>, Error>>()?;
-    shards.sort_by_key(|(shard, _)| shard.number);
-    let Some((first, first_folder)) = shards.first() else { refuse!("there is no shard to merge") };
-    for ((earlier, earlier_folder), (shard, folder)) in shards.iter().zip(&shards[1..]) {
-        let differing =
-            first.fingerprints.iter().filter(|own| !shard.fingerprints.contains(own)).map(|(name, _)| name.as_str());
-        let differing: Vec<&str> =
-            differing.chain((shard.count != first.count).then_some("number of shards")).collect();
-        if !differing.is_empty() || shard.traits.len() != first.traits.len() {
+    let mut parts = Vec::new();
+    for folder in folders {
+        parts.push(Part { shard: Shard::open(folder)?, folder });
+    }
+    parts.sort_by_key(|part| part.shard.number);
+    let Some(first) = parts.first() else { refuse!("there is no shard to merge") };
+    require_one_whole_scan(&parts)?;
+    let ShardAccount { pcs, entries } = ShardAccount::open(first.folder)?;
+
+    let mut variants = Variants::default();
+    let mut traits = Vec::new();
+    for place in 0..first.shard.traits.len() {
+        traits.push(merge_trait(&parts, place, &mut variants, out)?);
+    }
+    let whole =
+        Shard { number: 1, count: 1, fingerprints: Vec::new(), genome: first.shard.genome.clone(), variants, traits };
+    let outcome = Outcome::new(whole, pcs, entries.into_iter().collect());
+    outcome.save(out)?;
+    Ok(outcome)
+}
+
+/// `parts` are in the order of their numbers.
+fn require_one_whole_scan(parts: &[Part]) -> Result<(), Error> {
+    let first = &parts[0];
+    for [earlier, part] in parts.array_windows() {
+        let differences = differences(&first.shard, &part.shard);
+        if !differences.is_empty() {
             refuse!(
                 "{} and {} are from different scans: they differ in their {}",
-                first_folder.display(),
-                folder.display(),
-                list(differing)
+                first.folder.display(),
+                part.folder.display(),
+                list(differences)
             );
-        } else if shard.number == earlier.number {
-            refuse!("{} and {} are both shard {}", earlier_folder.display(), folder.display(), shard.number);
+        }
+        if part.shard.number == earlier.shard.number {
+            refuse!("{} and {} are both shard {}", earlier.folder.display(), part.folder.display(), part.shard.number);
         }
     }
-    if shards.len() < first.count {
+    let count = first.shard.count;
+    if parts.len() < count {
         let missing =
-            (1..=first.count).filter(|number| shards.binary_search_by_key(number, |(shard, _)| shard.number).is_err());
-        refuse!("of the {} shards, these are missing: {}", first.count, list(missing));
+            (1..=count).filter(|number| parts.binary_search_by_key(number, |part| part.shard.number).is_err());
+        refuse!("of the {count} shards, these are missing: {}", list(missing));
     }
+    Ok(())
+}
 
-    let (mut variants, mut traits) = (Variants::default(), Vec::new());
-    for (place, own) in first.traits.iter().enumerate() {
-        let (mut table, mut summary) = (ScanTable::create(out, own.file.clone())?, Summary::default());
-        for (shard, folder) in &shards {
-            let ShardTrait { file, checksum, summary: mut part, .. } = shard.traits[place].clone();
-            table.append_table(out, &folder.join(file), checksum)?;
-            for hit in &mut part.hits {
-                variants.push(shard.variants.get(std::mem::replace(&mut hit.variant, variants.len())));
-            }
-            summary.join(part);
+fn differences<'a>(first: &'a Shard, other: &Shard) -> Vec<&'a str> {
+    let mut differences = Vec::new();
+    for fingerprint in &first.fingerprints {
+        if !other.fingerprints.contains(fingerprint) {
+            differences.push(fingerprint.0.as_str());
         }
-        traits.push(ShardTrait { checksum: table.finish(out)?.1, summary, ..own.clone() });
     }
-    let Some(settings) =
-        std::fs::read(first_folder.join(SETTINGS)).ok().and_then(|text| serde_json::from_slice(&text).ok())
-    else {
-        refuse!("{} is missing or damaged; run that shard again", first_folder.join(SETTINGS).display());
-    };
-    Outcome::new(Shard { number: 1, count: 1, variants, traits, ..first.clone() }, settings).save(out, false)
+    if first.count != other.count {
+        differences.push("number of shards");
+    }
+    let file = |scanned: &ShardTrait| scanned.table.as_ref().map(|table| table.file.clone());
+    if first.traits.iter().map(file).ne(other.traits.iter().map(file)) {
+        differences.push("tables");
+    }
+    differences
+}
+
+/// Joins the tables and the summaries of the trait at `place`. The variants of its hits go to `variants`.
+fn merge_trait(parts: &[Part], place: usize, variants: &mut Variants, out: &OutputDir) -> Result<ShardTrait, Error> {
+    let first = &parts[0].shard.traits[place];
+    let mut table = ScanTable::create(out, table_of(first)?.file.clone())?;
+    let mut summary = Summary::default();
+    for part in parts {
+        let scanned = &part.shard.traits[place];
+        let FinishedTable { file, checksum } = table_of(scanned)?;
+        table.append_table(out, &part.folder.join(file), *checksum)?;
+        let mut more = scanned.summary.clone();
+        adopt_hits(&mut more, &part.shard.variants, variants);
+        summary.join(more);
+    }
+    Ok(ShardTrait {
+        name: first.name.clone(),
+        table: Some(table.finish(out)?),
+        samples: first.samples,
+        cases: first.cases,
+        summary,
+    })
+}
+
+fn table_of(scanned: &ShardTrait) -> Result<&FinishedTable, Error> {
+    let Some(table) = &scanned.table else { refuse!("a shard has no table of `{}`", scanned.name) };
+    Ok(table)
 }

@@ -1,16 +1,21 @@
 //! What a scan found.
 
 use eigene_io::output::{Format, ResultTable, significant};
-use eigene_io::{OutputDir, Shard};
+use eigene_io::{OutputDir, Shard, Variants};
 use eigene_model::PValue;
-use eigene_model::scan::{GENOME_WIDE, Hit};
+use eigene_model::scan::{GENOME_WIDE, Hit, Summary};
 
-use crate::{Account, Error, Kind};
+use super::shard_account::ShardAccount;
+use crate::account::{Account, PcAdjustment, Reason, Unit, Warning};
+use crate::error::Error;
+use crate::pca;
 
 const SUMMARY: &str = "scan_summary";
 const LEADS: &str = "scan_leads";
-/// λ above this, on at least this many variants, is worth a warning.
-const INFLATED: (f64, usize) = (1.1, 5000);
+/// λ above this is worth a warning…
+const INFLATED: f64 = 1.1;
+/// …if it rests on this many variants.
+const LEAST_FOR_INFLATION: usize = 5000;
 
 /// A finished scan, or one shard of it.
 #[derive(Debug, Clone)]
@@ -21,10 +26,25 @@ pub struct Outcome {
     pub inflation: Vec<Option<f64>>,
     /// Each trait's lead variants, strongest first.
     pub leads: Vec<Vec<Hit>>,
-    /// What was assumed and left out before the scan.
-    pub settings: Account,
-    /// That, and what the results call for.
+    /// The PCs that the tests were adjusted for, if any.
+    pub pcs: Option<PcAdjustment>,
+    /// The PCA that they came from, if the scan made it.
+    pub pca: Option<pca::Outcome>,
+    /// Whether it is to be merged.
+    pub is_shard: bool,
+    /// What was assumed and left out, and what the results call for.
     pub account: Account,
+    /// The part of that which does not depend on the results.
+    before_results: Account,
+}
+
+/// A hit of one trait.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct TraitHit {
+    /// The trait's place in the scan.
+    pub trait_index: usize,
+    /// The hit.
+    pub hit: Hit,
 }
 
 /// Keeps traits from taking the names of the scan's own tables.
@@ -33,30 +53,40 @@ pub(super) fn reserve_names(out: &OutputDir) {
     out.stem_for(LEADS);
 }
 
+/// Copies the variants of a summary's hits from one table to the end of another, and renumbers the hits.
+pub(super) fn adopt_hits(summary: &mut Summary, from: &Variants, to: &mut Variants) {
+    for hit in &mut summary.hits {
+        to.push(from.get(hit.variant));
+        hit.variant = to.len() - 1;
+    }
+}
+
 impl Outcome {
-    pub(super) fn new(scan: Shard, settings: Account) -> Self {
-        let locate =
-            |variant: usize| (scan.variants.loci()[variant].chromosome, scan.variants.loci()[variant].position);
-        let inflation: Vec<Option<f64>> = scan.traits.iter().map(|own| own.summary.inflation()).collect();
-        let mut account = settings.clone();
-        let inflated = scan.traits.iter().zip(&inflation).filter_map(|(own, lambda)| {
-            Some((own, lambda.filter(|&lambda| lambda > INFLATED.0 && own.summary.common() >= INFLATED.1)?))
-        });
-        let inflated = inflated.map(|(own, lambda)| format!("{} (λ = {})", own.name, significant(lambda, 3)));
-        account.note_named(Kind::Warning, inflated, |_| {
-            "the tests are inflated, by structure, by kinship, or by very many true effects".into()
-        });
-        let untested = scan.traits.iter().map(|own| own.summary.untested).max().unwrap_or(0);
-        account.set_aside(
-            untested,
-            "variant",
-            format!(
-                "that cannot be tested{}; the note in each row says why",
-                if scan.traits.len() > 1 { ", or fewer for some traits" } else { "" }
-            ),
-        );
-        let leads = scan.traits.iter().map(|own| own.summary.leads(PValue::new(GENOME_WIDE), locate)).collect();
-        Self { scan, inflation, leads, settings, account }
+    pub(super) fn new(scan: Shard, pcs: Option<PcAdjustment>, before_results: Account) -> Self {
+        let locate = |variant: usize| {
+            let locus = scan.variants.loci()[variant];
+            (locus.chromosome, locus.position)
+        };
+        let mut inflation = Vec::new();
+        let mut inflated = Vec::new();
+        let mut leads = Vec::new();
+        for scanned in &scan.traits {
+            let lambda = scanned.summary.inflation();
+            if let Some(lambda) = lambda
+                && lambda > INFLATED
+                && scanned.summary.common() >= LEAST_FOR_INFLATION
+            {
+                inflated.push(format!("{} (λ = {})", scanned.name, significant(lambda, 3)));
+            }
+            inflation.push(lambda);
+            leads.push(scanned.summary.leads(PValue::new(GENOME_WIDE), locate));
+        }
+
+        let mut account = before_results.clone();
+        account.note_named(Warning::Inflated, inflated);
+        let untested = scan.traits.iter().map(|scanned| scanned.summary.untested).max().unwrap_or(0);
+        account.set_aside(untested, Unit::Variant, Reason::Untestable { fewer_for_some: scan.traits.len() > 1 });
+        Self { scan, inflation, leads, pcs, pca: None, is_shard: false, account, before_results }
     }
 
     /// A row for each trait.
@@ -64,7 +94,7 @@ impl Outcome {
         let traits = &self.scan.traits;
         ResultTable::new(traits.len())
             .with("trait", |i| &traits[i].name)
-            .with("file", |i| &traits[i].file)
+            .with("file", |i| traits[i].table.as_ref().map_or("NA", |table| &table.file))
             .with("n", |i| traits[i].samples)
             .with("cases", |i| traits[i].cases.map_or(f64::NAN, |cases| cases as f64))
             .with("tested", |i| traits[i].summary.tested)
@@ -74,12 +104,12 @@ impl Outcome {
             .with("loci", |i| self.leads[i].len())
     }
 
-    /// A row for each of these hits, which are given with their trait's place.
-    pub fn hit_table<'a>(&'a self, hits: &'a [(usize, Hit)]) -> ResultTable<'a> {
-        let (variant, result) =
-            (|i: usize| self.scan.variants.get(hits[i].1.variant), |i: usize| hits[i].1.association);
+    /// A row for each of these hits.
+    pub fn hit_table<'a>(&'a self, hits: &'a [TraitHit]) -> ResultTable<'a> {
+        let variant = |i: usize| self.scan.variants.get(hits[i].hit.variant);
+        let result = |i: usize| hits[i].hit.association;
         ResultTable::new(hits.len())
-            .with("trait", |i| &self.scan.traits[hits[i].0].name)
+            .with("trait", |i| &self.scan.traits[hits[i].trait_index].name)
             .with("rsid", move |i| variant(i).id)
             .with("chromosome", move |i| variant(i).chromosome)
             .with("base_pair_location", move |i| variant(i).position)
@@ -91,18 +121,27 @@ impl Outcome {
             .with("p_value", move |i| result(i).p_value)
     }
 
-    /// Every lead variant, with its trait's place.
-    pub fn all_leads(&self) -> Vec<(usize, Hit)> {
-        self.leads.iter().enumerate().flat_map(|(place, leads)| leads.iter().map(move |&hit| (place, hit))).collect()
+    /// Every trait's lead variants.
+    pub fn all_leads(&self) -> Vec<TraitHit> {
+        let mut all = Vec::new();
+        for (trait_index, leads) in self.leads.iter().enumerate() {
+            all.extend(leads.iter().map(|&hit| TraitHit { trait_index, hit }));
+        }
+        all
     }
 
-    pub(super) fn save(self, out: &OutputDir, is_shard: bool) -> Result<Self, Error> {
+    /// Writes the summary, the leads, the scan's own PCA under `pca/`, and what a shard leaves for the
+    /// merge. The rows have gone to the sink.
+    pub fn save(&self, out: &OutputDir) -> Result<(), Error> {
         self.summary_table().save(out, SUMMARY, Format::Tsv)?;
         self.hit_table(&self.all_leads()).save(out, LEADS, Format::Tsv)?;
-        if is_shard {
-            out.write(Shard::FILE, |file| self.scan.write(file))?;
-            out.write(super::merge::SETTINGS, |file| Ok(serde_json::to_writer_pretty(file, &self.settings)?))?;
+        if let Some(pca) = &self.pca {
+            pca.save(out, "pca/", Format::Tsv)?;
         }
-        Ok(self)
+        if self.is_shard {
+            out.write(Shard::FILE, |file| self.scan.write(file))?;
+            ShardAccount::new(self.pcs.clone(), &self.before_results).save(out)?;
+        }
+        Ok(())
     }
 }

@@ -1,91 +1,88 @@
 //! The traits and covariates of a scan, from its sheets.
 
-use eigene_io::Genotypes;
+use std::collections::HashSet;
+
 use eigene_linalg::Mat;
-use eigene_model::scan::{Trait, TraitOptions};
+use eigene_model::scan::{MinusNine, Trait, TraitOptions};
 use eigene_model::{Design, Frame};
 
-use super::Settings;
+use super::plan::Plan;
+use crate::account::{Account, Choice, Reason, Unit};
+use crate::error::{Error, refuse};
 use crate::estimates::describe_variables;
-use crate::sheets::Sheets;
-use crate::{Account, Error, Kind, SheetOptions, refuse};
+use crate::study::Sheet;
 
 /// The samples that the sheets list, with a row of covariates and a value of each trait for each.
-pub(super) struct Phenotypes {
+pub(super) struct Described {
     pub samples: Vec<usize>,
     pub covariates: Mat<f64>,
     pub traits: Vec<Trait>,
 }
 
-impl Settings {
-    pub(super) fn read_sheets(
-        &self,
-        genotypes: &Genotypes,
-        chosen: &[usize],
-        account: &mut Account,
-    ) -> Result<Phenotypes, Error> {
-        let options = SheetOptions {
-            paths: self.sheets.paths.iter().chain(&self.traits).cloned().collect(),
-            ..self.sheets.clone()
-        };
-        let sheets = Sheets::open(
-            &options,
-            Some(genotypes.samples.sheet()?),
-            genotypes.samples.names(),
-            &self.reading,
-            account,
-        )?;
-        let samples = sheets.described(chosen, false, account)?;
-        let mut clean = |frame: Frame| {
-            let (frame, changed) = self.minus_nine.apply(&frame)?;
-            account.note_named(Kind::Choice, changed, |_| "-9 is read as missing in".into());
-            Ok::<_, Error>(frame)
-        };
-        let frame = clean(sheets.frame_for(&self.formula, &self.design, &samples)?)?;
-        let options = TraitOptions { trait_type: self.trait_type, references: self.design.references.clone() };
-        let traits: Vec<Trait> = match self.traits {
-            Some(_) => clean(sheets.frame(&sheets.columns_of_last(), &[], &samples)?)?
-                .columns()
-                .map(|(name, column)| Trait::from_column(name, column, &options))
-                .collect::<Result<_, _>>()?,
-            None => self
-                .formula
-                .each_response()
-                .iter()
-                .map(|own| Trait::from_formula(own, &frame, &options))
-                .collect::<Result<_, _>>()?,
-        };
+impl Described {
+    pub fn read(sheet: &Sheet, plan: &Plan, account: &mut Account) -> Result<Self, Error> {
+        let mut samples: Vec<usize> = (0..sheet.samples().len()).collect();
+        sheet.retain_listed(&mut samples, account);
+        let frame = sheet.frame_for(&plan.formula, &plan.design)?.select(&samples);
+        let frame = without_codes(&frame, plan.minus_nine, account)?;
+
+        let options = TraitOptions { trait_type: plan.trait_type, references: plan.design.references.clone() };
+        let mut traits = Vec::new();
+        if let Some(columns) = sheet.trait_columns() {
+            let table = without_codes(&sheet.frame(&columns, &[])?.select(&samples), plan.minus_nine, account)?;
+            for (name, column) in table.columns() {
+                traits.push(Trait::from_column(name, column, &options)?);
+            }
+        }
+        for formula in plan.formula.each_response() {
+            traits.push(Trait::from_formula(&formula, &frame, &options)?);
+        }
         if traits.is_empty() {
             refuse!("the table of traits has no column beside the IDs");
         }
 
-        // A `.` must not make covariates of the traits, and a trait's reference is no concern of the design.
-        let is_trait = |name: &str| traits.iter().any(|own| own.name.eq_ignore_ascii_case(name));
-        let inputs = self.formula.response_columns();
-        let others = frame
-            .columns()
-            .filter(|(name, _)| !is_trait(name) && !inputs.iter().any(|input| input.eq_ignore_ascii_case(name)));
-        let without_traits = Frame::new(others.map(|(name, column)| (name, column.clone())))?
-            .with_row_names((0..samples.len()).map(|row| frame.row_name(row)).collect())?;
-        let (formula, mut design) = (self.formula.without_response(), self.design.clone());
-        design.references.retain(|(name, _)| !is_trait(name));
-        design.factors.retain(|name| !is_trait(name));
-        let design = Design::new(
-            &formula,
-            if formula.columns(without_traits.names()).is_ok() { &without_traits } else { &frame },
-            &design,
-        )?;
-        design.refuse_ambiguous_codes()?;
-        if design.offset().is_some() {
-            refuse!("a scan takes no offset; subtract it from the trait, as in I(y - x) ~ 1");
-        } else if let Some(name) = design.spec().inputs().iter().find(|name| is_trait(name)) {
-            refuse!("`{name}` is a trait, so it cannot also be a covariate");
-        }
+        let design = design(plan, &frame, &traits)?;
         describe_variables(&design, account);
-        account.set_aside(design.incomplete_rows(), "sample", "with a missing covariate");
-        let (x, mut covariates) =
-            (design.matrix(), Mat::full(samples.len(), design.spec().column_names().len(), f64::NAN));
-        design.rows().iter().zip(x.row_iter()).for_each(|(&row, values)| covariates.row_mut(row).copy_from(values));
-        Ok(Phenotypes { samples, covariates, traits })
+        account.set_aside(design.incomplete_rows(), Unit::Sample, Reason::MissingCovariate);
+        let complete = design.matrix();
+        let mut covariates = Mat::full(samples.len(), complete.ncols(), f64::NAN);
+        for (&row, values) in design.rows().iter().zip(complete.row_iter()) {
+            covariates.row_mut(row).copy_from(values);
+        }
+        Ok(Self { samples, covariates, traits })
     }
+}
+
+fn without_codes(frame: &Frame, minus_nine: MinusNine, account: &mut Account) -> Result<Frame, Error> {
+    let (frame, changed) = minus_nine.apply(frame)?;
+    account.note_named(Choice::MinusNineIsMissing, changed);
+    Ok(frame)
+}
+
+/// The design of the covariates.
+fn design(plan: &Plan, frame: &Frame, traits: &[Trait]) -> Result<Design, Error> {
+    let trait_names: HashSet<String> = traits.iter().map(|scanned| scanned.name.to_lowercase()).collect();
+    let is_trait = |name: &str| trait_names.contains(&name.to_lowercase());
+
+    // A `.` must not make covariates of the traits, and a trait's reference is no concern of the design.
+    let responses = plan.formula.response_columns();
+    let is_response = |name: &str| responses.iter().any(|response| response.eq_ignore_ascii_case(name));
+    let others = frame.columns().filter(|(name, _)| !is_trait(name) && !is_response(name));
+    let row_names = (0..frame.rows()).map(|row| frame.row_name(row)).collect();
+    let without_traits = Frame::new(others.map(|(name, column)| (name, column.clone())))?.with_row_names(row_names)?;
+    let mut options = plan.design.clone();
+    options.references.retain(|(name, _)| !is_trait(name));
+    options.factors.retain(|name| !is_trait(name));
+
+    let formula = plan.formula.without_response();
+    let names_a_trait = formula.columns(without_traits.names()).is_err();
+    let design = Design::new(&formula, if names_a_trait { frame } else { &without_traits }, &options)?;
+    design.refuse_ambiguous_codes()?;
+    if design.offset().is_some() {
+        refuse!("a scan takes no offset; subtract it from the trait, as in I(y - x) ~ 1");
+    }
+    if let Some(name) = design.spec().inputs().iter().find(|name| is_trait(name)) {
+        refuse!("`{name}` is a trait, so it cannot also be a covariate");
+    }
+    Ok(design)
 }

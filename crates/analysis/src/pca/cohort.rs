@@ -1,242 +1,172 @@
 //! The PCA of genotypes, and its account.
 
-use eigene_io::output::significant;
-use eigene_io::{Features, Genotypes, Inheritance, SavedModel, Variants};
+use eigene_io::output::percent;
+use eigene_io::{Features, SavedModel, Variants};
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::Ploidy;
-use eigene_linalg::genotype::{CallCounts, Subset};
-use eigene_model::names::{count, list, thousands};
-use eigene_pca::cohort::{CohortPca, Kinship, Options, Removed, Role};
-use eigene_pca::kinship::Measure;
-use eigene_pca::regions::Region;
+use eigene_model::names::thousands;
+use eigene_pca::cohort::{CohortPca, Options, Removed, Role};
+use eigene_pca::kinship::{Measure, RelatedPairs};
 use eigene_pca::{Locus, Preview};
 
-use super::{Input, Outcome, describe_ties};
-use crate::{Account, Error, Kind, Selection, percent, refuse};
-
-/// What the steps on genotypes found.
-#[derive(Debug, Clone)]
-pub struct Cohort {
-    /// The steps that were asked for.
-    pub steps: Options,
-    /// Each sample's FID and IID.
-    pub ids: Vec<[String; 2]>,
-    /// What became of each sample.
-    pub roles: Vec<Role>,
-    /// Each sample's share of missing calls, if that was measured.
-    pub missing_rates: Vec<f64>,
-    /// The calls at each kept variant, among the fitted samples.
-    pub counts: Vec<CallCounts>,
-    /// The relatives.
-    pub kinship: Kinship,
-    /// The regions that dominated a PC.
-    pub regions: Vec<NamedRegion>,
-}
-
-/// A region that dominated a PC, and what became of it.
-#[derive(Debug, Clone)]
-pub struct NamedRegion {
-    /// The name of its chromosome.
-    pub chromosome: String,
-    /// The region.
-    pub region: Region,
-    /// Whether it was left out of the PCA.
-    pub removed: bool,
-}
+use super::outcome::{Cohort, Input, NamedRegion, Outcome, describe_ties};
+use crate::account::{Account, Choice, Reason, Unit, Warning};
+use crate::error::{Error, refuse};
+use crate::study::Genotyped;
 
 /// Leaves out what no PCA should use, and gives the loci of the rest.
-fn keep_usable(
-    genotypes: &Genotypes,
-    inheritance: &Inheritance,
-    variants: &mut Vec<usize>,
-    account: &mut Account,
-) -> Result<Vec<Locus>, Error> {
-    let (table, loci) = (&genotypes.variants, genotypes.variants.loci());
-    let others = variants
-        .extract_if(.., |variant| inheritance.kinds[loci[*variant].chromosome as usize] != Ploidy::Diploid)
-        .count();
-    account.set_aside(others, "variant", "on X, Y or MT");
-    account.set_aside(
-        variants.extract_if(.., |variant| table.get(*variant).multiallelic).count(),
-        "variant",
-        "at sites with several alternative alleles",
-    );
+fn keep_usable(genotypes: &Genotyped, variants: &mut Vec<usize>, account: &mut Account) -> Result<Vec<Locus>, Error> {
+    let table = genotypes.table();
+    let elsewhere = variants.extract_if(.., |variant| genotypes.ploidy_of(*variant) != Ploidy::Diploid).count();
+    account.set_aside(elsewhere, Unit::Variant, Reason::NotAutosomal);
+    let multiallelic = variants.extract_if(.., |variant| table.get(*variant).multiallelic).count();
+    account.set_aside(multiallelic, Unit::Variant, Reason::Multiallelic);
     if variants.is_empty() {
         refuse!("no variant is left for a PCA, which uses only biallelic ones on autosomes");
-    } else if genotypes.holds_dosages {
-        account.choose("the PCA uses hard calls: a dosage within 0.1 of 0, 1 or 2 is a call, and any other is missing");
     }
-    Ok(variants.iter().map(|&variant| loci[variant]).collect())
+    if genotypes.file().holds_dosages {
+        account.note(Choice::HardCalls);
+    }
+    Ok(variants.iter().map(|&variant| table.loci()[variant]).collect())
 }
 
-fn describe_removed(removed: Removed, steps: &Options, account: &mut Account) {
-    account.set_aside(
-        removed.incomplete,
-        "variant",
-        format!("with over {} of calls missing", percent(steps.max_variant_missing.unwrap_or(1.0))),
-    );
-    account.set_aside(
-        removed.rare,
-        "variant",
-        format!("with a minor allele frequency under {}", percent(steps.min_maf.unwrap_or(0.0))),
-    );
-    if let Some(pruning) = steps.pruning {
-        account.set_aside(
-            removed.linked,
-            "variant",
-            format!("in LD with a kept one (r² over {} within {} kb)", pruning.r_squared, pruning.window as f64 / 1e3),
-        );
-    }
-    account.set_aside(removed.constant, "variant", "with the same call, or none, in every fitted sample");
+/// The table of those `variants` that are at the places `kept`.
+fn table_of(genotypes: &Genotyped, variants: &[usize], kept: Vec<usize>) -> Variants {
+    let kept: Vec<usize> = kept.into_iter().map(|place| variants[place]).collect();
+    genotypes.table().select(&kept)
 }
 
 pub(super) fn select_variants(
-    genotypes: &Genotypes,
-    selection: &Selection,
+    genotypes: &Genotyped,
     steps: &Options,
+    account: &mut Account,
     resources: Resources,
-) -> Result<(Variants, Account), Error> {
-    let mut account = Account::default();
-    let inheritance = selection.describe(genotypes, &mut account)?;
-    let (samples, mut variants) = (
-        selection.samples(genotypes.samples.names(), &mut account)?,
-        selection.variants(&genotypes.variants, &mut account)?,
-    );
-    let loci = keep_usable(genotypes, &inheritance, &mut variants, &mut account)?;
-    let (kept, removed) =
-        steps.select_variants(&Subset::new(genotypes.source(), &variants).with_samples(&samples), &loci, resources)?;
-    describe_removed(removed, steps, &mut account);
-    Ok((genotypes.variants.select(&Vec::from_iter(kept.into_iter().map(|row| variants[row]))), account))
+) -> Result<Variants, Error> {
+    let mut variants = genotypes.chosen_variants().to_vec();
+    let loci = keep_usable(genotypes, &mut variants, account)?;
+    let (kept, removed) = steps.select_variants(&genotypes.calls(&variants), &loci, resources)?;
+    describe_removed(removed, steps, account);
+    Ok(table_of(genotypes, &variants, kept))
 }
 
-/// The relatives among some samples, by the default steps, unless the filters leave too little to tell.
-pub(crate) fn find_relatives(
-    genotypes: &Genotypes,
-    inheritance: &Inheritance,
-    samples: &[usize],
-    resources: Resources,
-) -> Result<Option<Kinship>, Error> {
-    let mut variants = Vec::from_iter(0..genotypes.variants.len());
-    let loci = keep_usable(genotypes, inheritance, &mut variants, &mut Account::default())?;
-    let source = Subset::new(genotypes.source(), &variants).with_samples(samples);
-    match Options::default().find_relatives(&source, &loci, resources) {
+/// The relatives, by the default steps on every variant, unless the filters leave too little to tell.
+pub(crate) fn find_relatives(genotypes: &Genotyped, resources: Resources) -> Result<Option<RelatedPairs>, Error> {
+    let mut variants: Vec<usize> = (0..genotypes.table().len()).collect();
+    let loci = keep_usable(genotypes, &mut variants, &mut Account::default())?;
+    match Options::default().find_relatives(&genotypes.calls(&variants), &loci, resources) {
         Err(eigene_pca::Error::TooFewLeft { .. }) => Ok(None),
-        found => Ok(Some(found?)),
+        kinship => Ok(kinship?.related_pairs()),
     }
 }
 
-/// The PCA of some samples and variants, added to `account`.
+/// The PCA of some variants, added to `account`.
 pub(crate) fn decompose(
-    genotypes: &Genotypes,
-    inheritance: &Inheritance,
-    samples: &[usize],
+    genotypes: &Genotyped,
     mut variants: Vec<usize>,
     steps: &Options,
     mut account: Account,
     resources: Resources,
 ) -> Result<Outcome, Error> {
-    let loci = keep_usable(genotypes, inheritance, &mut variants, &mut account)?;
-    let source = Subset::new(genotypes.source(), &variants).with_samples(samples);
+    let loci = keep_usable(genotypes, &mut variants, &mut account)?;
+    let source = genotypes.calls(&variants);
     let pca = CohortPca::new(&source, &loci, steps, resources)?;
     drop(loci);
-    let names: Vec<String> = samples.iter().map(|&sample| genotypes.samples.names().names[sample].clone()).collect();
-    let chromosome = |region: &Region| genotypes.variants.chromosomes()[region.start.chromosome as usize].clone();
-    let regions = [(&pca.removed_regions, true), (&pca.remaining_regions, false)].into_iter();
-    let regions: Vec<_> = regions
-        .flat_map(|(regions, removed)| {
-            regions.iter().map(move |region| NamedRegion { chromosome: chromosome(region), region: *region, removed })
-        })
-        .collect();
-    describe(&pca, steps, &names, &regions, &mut account);
-
     let preview = Preview::of_genotypes(&source, &pca.variants, &pca.model.scalings)?;
-    let family =
-        |sample: usize| genotypes.samples.families.as_ref().map_or("0".into(), |families| families[sample].clone());
-    let CohortPca {
-        components,
-        noise,
-        model,
-        variants: kept,
-        counts,
-        scores,
-        roles,
-        missing_rates,
-        kinship,
-        relatedness,
-        identities,
-        ..
-    } = pca;
-    let ids = samples.iter().map(|&sample| [family(sample), genotypes.samples.ids[sample].clone()]).collect();
-    let features =
-        Features::Variants(genotypes.variants.select(&Vec::from_iter(kept.into_iter().map(|row| variants[row]))));
+
+    let in_file = &genotypes.file().samples;
+    let mut samples = Vec::new();
+    let mut ids = Vec::new();
+    for &sample in genotypes.samples_in_file() {
+        let family = in_file.families.as_ref().map_or("0", |families| &families[sample]);
+        samples.push(in_file.names().names[sample].clone());
+        ids.push([family.to_owned(), in_file.ids[sample].clone()]);
+    }
+    let regions = name_regions(&pca, genotypes.table());
+    describe_removed(pca.removed, steps, &mut account);
+    describe_samples(&pca, steps, &samples, &mut account);
+    describe_pcs(&pca, &samples, &regions, &mut account);
+
+    let cohort = Cohort {
+        steps: steps.clone(),
+        ids,
+        roles: pca.roles,
+        missing_rates: pca.missing_rates,
+        counts: pca.counts,
+        kinship: pca.kinship,
+        regions,
+    };
+    let features = Features::Variants(table_of(genotypes, &variants, pca.variants));
     Ok(Outcome {
-        samples: names,
-        saved: SavedModel { model, features, variance_explained: components.variance_explained() },
-        input: Input::Genotypes(
-            Cohort { steps: steps.clone(), ids, roles, missing_rates, counts, kinship, regions }.into(),
-        ),
+        samples,
+        saved: SavedModel { model: pca.model, features, variance_explained: pca.components.variance_explained() },
+        input: Input::Genotypes(cohort.into()),
         columns: Vec::new(),
-        scores,
-        components,
-        noise,
-        relatedness,
-        identities,
+        scores: pca.scores,
+        components: pca.components,
+        noise: pca.noise,
+        relatedness: pca.relatedness,
+        identities: pca.identities,
         preview,
         account,
     })
 }
 
-fn describe(pca: &CohortPca, steps: &Options, names: &[String], regions: &[NamedRegion], account: &mut Account) {
-    describe_removed(pca.removed, steps, account);
-    let with_role =
-        |role: Role| names.iter().zip(&pca.roles).filter(move |(_, own)| **own == role).map(|(name, _)| name);
-    let limit = percent(steps.max_sample_missing.unwrap_or(1.0));
-    account.note_named(Kind::SetAside, with_role(Role::Incomplete), |number| {
-        format!("set aside and projected {} with over {limit} of calls missing", count(number, "sample"))
-    });
-    if let Some(relatives) = &pca.kinship.relatives {
-        if relatives.measure == Measure::AlleleSharing {
-            account.choose("heterozygotes are scarce, as in inbred lines, so kinship is judged by allele sharing");
+fn name_regions(pca: &CohortPca, table: &Variants) -> Vec<NamedRegion> {
+    let mut named = Vec::new();
+    for (regions, removed) in [(&pca.removed_regions, true), (&pca.remaining_regions, false)] {
+        for &region in regions {
+            let chromosome = table.chromosomes()[region.start.chromosome as usize].clone();
+            named.push(NamedRegion { chromosome, region, removed });
         }
-        match pca.kinship.applied {
-            applied if applied == steps.max_kinship => {}
-            Some(applied) => account.warn(format!("the samples are one large family, so only pairs with kinship over {applied} were broken; the PCs show that family")),
-            None => account.warn("nearly all the samples are as alike as duplicates, so none was set aside as a relative"),
-        }
-        let limit = pca.kinship.applied.unwrap_or(0.0);
-        account.note_named(Kind::SetAside, with_role(Role::Relative), |number| {
-            format!("set aside and projected {} with kinship over {limit} to a fitted one", count(number, "sample"))
-        });
     }
-    let spans = |removed: bool| {
-        let span = |NamedRegion { chromosome, region, .. }: &NamedRegion| {
-            format!(
-                "{chromosome}:{}-{} ({} of PC{})",
-                thousands(region.start.position as usize),
-                thousands(region.end as usize),
-                percent(region.share),
-                region.pc + 1
-            )
-        };
-        regions.iter().filter(|region| region.removed == removed).map(span).collect::<Vec<_>>()
-    };
-    account.set_aside(
-        pca.removed.in_regions,
-        "variant",
-        format!("in regions that dominated a PC: {}", list(spans(true))),
-    );
-    account.note_named(Kind::Warning, spans(false), |_| "these regions dominate a PC and were kept, as too much of the genome does so; in crosses and livestock that is the structure".into());
-    account.note_named(
-        Kind::Warning,
-        names.iter().zip(pca.scores.row_iter()).filter(|(_, row)| !row.is_all_finite()).map(|(name, _)| name),
-        |_| "these samples have next to no calls, and so no scores".into(),
-    );
+    named
+}
+
+fn describe_removed(removed: Removed, steps: &Options, account: &mut Account) {
+    if let Some(most) = steps.max_variant_missing {
+        account.set_aside(removed.incomplete, Unit::Variant, Reason::MissingCalls(most));
+    }
+    if let Some(least) = steps.min_maf {
+        account.set_aside(removed.rare, Unit::Variant, Reason::Rare(least));
+    }
+    if let Some(pruning) = steps.pruning {
+        account.set_aside(removed.linked, Unit::Variant, Reason::Linked(pruning));
+    }
+    account.set_aside(removed.constant, Unit::Variant, Reason::ConstantInFit);
+}
+
+fn describe_samples(pca: &CohortPca, steps: &Options, names: &[String], account: &mut Account) {
+    let with_role =
+        |wanted: Role| names.iter().zip(&pca.roles).filter(move |(_, role)| **role == wanted).map(|(name, _)| name);
+    if let Some(most) = steps.max_sample_missing {
+        account.set_aside_named(with_role(Role::Incomplete), Unit::Sample, Reason::ProjectedAsIncomplete(most));
+    }
+    let Some(relatives) = &pca.kinship.relatives else { return };
+    if relatives.measure == Measure::AlleleSharing {
+        account.note(Choice::AlleleSharing);
+    }
+    let Some(applied) = pca.kinship.applied else { return account.note(Warning::AllAlike) };
+    if Some(applied) != steps.max_kinship {
+        account.note(Warning::OneFamily(applied));
+    }
+    account.set_aside_named(with_role(Role::Relative), Unit::Sample, Reason::ProjectedAsRelative(applied));
+}
+
+fn describe_pcs(pca: &CohortPca, names: &[String], regions: &[NamedRegion], account: &mut Account) {
+    let removed = regions.iter().filter(|region| region.removed).map(label).collect();
+    account.set_aside(pca.removed.in_regions, Unit::Variant, Reason::InRegions(removed));
+    account.note_named(Warning::KeptRegions, regions.iter().filter(|region| !region.removed).map(label));
+    let unplaced = (0..names.len()).filter(|&sample| !pca.scores.row(sample).is_all_finite());
+    account.note_named(Warning::NoScores, unplaced.map(|sample| &names[sample]));
     for (pc, correlation) in pca.tracking_missingness() {
-        account.warn(format!(
-            "PC{} goes with the samples' share of missing calls (r = {}), so it may show a batch",
-            pc + 1,
-            significant(correlation, 2)
-        ));
+        account.note(Warning::TracksMissingness { pc, correlation });
     }
     describe_ties(&pca.components, &pca.noise, account);
+}
+
+/// "6:25,000,000-33,000,000 (41% of PC4)".
+fn label(NamedRegion { chromosome, region, .. }: &NamedRegion) -> String {
+    let start = thousands(region.start.position as usize);
+    let end = thousands(region.end as usize);
+    format!("{chromosome}:{start}-{end} ({} of PC{})", percent(region.share), region.pc + 1)
 }

@@ -3,21 +3,32 @@
 use std::io::Write;
 
 use eigene_io::output::{Format, ResultTable, significant, write_grm};
-use eigene_io::{Features, OutputDir, SavedModel, Variants};
-use eigene_linalg::{Mat, MatRef};
+use eigene_io::{Features, OutputDir, PairTable, Relatives, SavedModel, Scores, Variants, pc_names};
+use eigene_linalg::Mat;
 use eigene_pca::cohort::Role;
 
-use super::{Cohort, Input, Outcome};
-use crate::{Error, pc_names};
+use super::outcome::{Cohort, Input, Outcome};
+use crate::error::Error;
 
-/// The stems of the tables that later runs read. They are written as TSV whatever the format.
-pub(crate) const SCORES: &str = "scores";
-pub(crate) const RELATIVES: &str = "relatives";
-/// In its place where pairs were too many to list in full.
-pub(crate) const PARTIAL_RELATIVES: &str = "closest_relatives";
+/// Where a PCA's tables go.
+struct Folder<'a> {
+    out: &'a OutputDir,
+    prefix: &'a str,
+    format: Format,
+}
 
-pub(crate) fn score_table<'a>(samples: &'a [String], scores: MatRef<'a, f64>) -> ResultTable<'a> {
-    ResultTable::new(samples.len()).with("sample", |i| &samples[i]).with_matrix(pc_names(scores.ncols()), scores)
+impl Folder<'_> {
+    fn save(&self, stem: &str, table: &ResultTable) -> Result<(), eigene_io::Error> {
+        table.save(self.out, &format!("{}{stem}", self.prefix), self.format)
+    }
+
+    /// For a table that later runs read, which is written as TSV too.
+    fn save_for_later(&self, stem: &str, table: &ResultTable) -> Result<(), eigene_io::Error> {
+        if self.format != Format::Tsv {
+            Self { format: Format::Tsv, ..*self }.save(stem, table)?;
+        }
+        self.save(stem, table)
+    }
 }
 
 /// A variant's ID or, if it has none, its position and alleles.
@@ -39,10 +50,22 @@ pub fn variant_table(variants: &Variants) -> ResultTable<'_> {
     table.with("ref", |row| variants.get(row).reference).with("alt", |row| variants.get(row).alternative)
 }
 
+fn region_table(cohort: &Cohort) -> ResultTable<'_> {
+    let regions = &cohort.regions;
+    ResultTable::new(regions.len())
+        .with("chromosome", |i| &regions[i].chromosome)
+        .with("start", |i| regions[i].region.start.position)
+        .with("end", |i| regions[i].region.end)
+        .with("pc", |i| regions[i].region.pc + 1)
+        .with("share", |i| regions[i].region.share)
+        .with("action", |i| if regions[i].removed { "removed" } else { "kept" })
+}
+
 impl Outcome {
     /// A row for each PC.
     pub fn eigenvalue_table(&self) -> ResultTable<'_> {
-        let (components, singular_values) = (&self.components, self.components.singular_values());
+        let components = &self.components;
+        let singular_values = components.singular_values();
         ResultTable::new(components.count())
             .with("pc", |pc| pc + 1)
             .with("eigenvalue", |pc| components.eigenvalues[pc])
@@ -53,7 +76,7 @@ impl Outcome {
 
     /// A row for each sample.
     pub fn score_table(&self) -> ResultTable<'_> {
-        score_table(&self.samples, self.scores.as_ref())
+        Scores::table(&self.samples, self.scores.as_ref())
     }
 
     /// For each column of the sheet, the share of each PC that it explains.
@@ -67,76 +90,79 @@ impl Outcome {
 
     /// Writes the results, each name after `prefix`.
     pub fn save(&self, out: &OutputDir, prefix: &str, format: Format) -> Result<(), Error> {
-        let save = |stem: &str, table: ResultTable| {
-            let is_read_back = format != Format::Tsv && [SCORES, RELATIVES, PARTIAL_RELATIVES].contains(&stem);
-            is_read_back
-                .then_some(Format::Tsv)
-                .into_iter()
-                .chain([format])
-                .try_for_each(|format| table.save(out, &format!("{prefix}{stem}"), format))
-        };
-        let features = match &self.saved.features {
+        let folder = Folder { out, prefix, format };
+        folder.save_for_later(Scores::STEM, &self.score_table())?;
+        folder.save("eigenvalues", &self.eigenvalue_table())?;
+        if let Some(table) = self.column_table() {
+            folder.save("associations", &table)?;
+        }
+        let save_model = || out.write(&format!("{prefix}{}", SavedModel::FILE), |file| self.saved.write(file));
+        let (loadings, model) = rayon::join(|| folder.save("loadings", &self.loading_table()), save_model);
+        loadings?;
+        model?;
+        self.save_as_plink(out, prefix)?;
+
+        if let (Input::Genotypes(cohort), Features::Variants(variants)) = (&self.input, &self.saved.features) {
+            return Ok(self.save_cohort(cohort, variants, &folder)?);
+        }
+        if let Some(matrix) = &self.relatedness {
+            let table = ResultTable::new(self.samples.len()).with("sample", |i| &self.samples[i]);
+            folder.save("relatedness", &table.with_matrix(&self.samples, matrix.as_ref()))?;
+        }
+        Ok(Relatives::Skipped.save(out, prefix)?)
+    }
+
+    /// A row for each feature.
+    pub fn loading_table(&self) -> ResultTable<'_> {
+        let names = match &self.saved.features {
             Features::Variants(variants) => variant_names(variants),
             Features::Rows { ids, .. } => ResultTable::new(ids.len()).with("feature", |row| &ids[row]),
         };
-        save(SCORES, self.score_table())?;
-        save("eigenvalues", self.eigenvalue_table())?;
-        self.column_table().map_or(Ok(()), |table| save("associations", table))?;
-        let loadings = || {
-            save("loadings", features.with_matrix(pc_names(self.components.count()), self.components.loadings.as_dyn()))
-        };
-        let (loadings, model) = rayon::join(loadings, || {
-            out.write(&format!("{prefix}{}", SavedModel::FILE), |file| self.saved.write(file))
-        });
-        loadings.and(model)?;
-        self.save_as_plink(out, prefix)?;
-
-        let (Input::Genotypes(cohort), Features::Variants(variants)) = (&self.input, &self.saved.features) else {
-            let table = |matrix| {
-                ResultTable::new(self.samples.len())
-                    .with("sample", |i| &self.samples[i])
-                    .with_matrix(&self.samples, Mat::as_ref(matrix))
-            };
-            return Ok(self.relatedness.as_ref().map_or(Ok(()), |matrix| save("relatedness", table(matrix)))?);
-        };
-        save("variants", variant_table(variants).with("alt_frequency", |row| cohort.counts[row].alt_frequency()))?;
-        self.cohort_tables(cohort).into_iter().try_for_each(|(stem, table)| save(stem, table))?;
-        if let Some(matrix) = &self.relatedness {
-            let ids: Vec<[&str; 2]> = cohort.ids.iter().map(|[family, id]| [family.as_str(), id]).collect();
-            write_grm(out, &format!("{prefix}relatedness"), matrix.as_ref(), variants.len(), &ids)?;
-        }
-        Ok(())
+        names.with_matrix(pc_names(self.components.count()), self.components.loadings.as_dyn())
     }
 
-    fn cohort_tables<'a>(&'a self, cohort: &'a Cohort) -> Vec<(&'static str, ResultTable<'a>)> {
+    fn save_cohort(&self, cohort: &Cohort, variants: &Variants, folder: &Folder) -> Result<(), eigene_io::Error> {
+        folder.save(
+            "variants",
+            &variant_table(variants).with("alt_frequency", |row| cohort.counts[row].alt_frequency()),
+        )?;
+        folder.save("roles", &self.role_table(cohort))?;
+        if cohort.steps.region_rounds > 0 {
+            folder.save("regions", &region_table(cohort))?;
+        }
+        if let Some(matrix) = &self.relatedness {
+            let ids: Vec<[&str; 2]> = cohort.ids.iter().map(|[family, id]| [family.as_str(), id]).collect();
+            write_grm(folder.out, &format!("{}relatedness", folder.prefix), matrix.as_ref(), variants.len(), &ids)?;
+        }
+        let mut relatives = Relatives::Skipped;
+        if cohort.kinship.relatives.is_some() {
+            let listed = PairTable { pairs: Some(cohort.kinship.pairs().len()), is_partial: cohort.kinship.is_partial };
+            folder.save_for_later(listed.stem(), &self.pair_table(cohort))?;
+            relatives = Relatives::Listed(listed);
+        }
+        relatives.save(folder.out, folder.prefix)
+    }
+
+    fn role_table<'a>(&'a self, cohort: &'a Cohort) -> ResultTable<'a> {
         let role = |i: usize| match cohort.roles[i] {
             Role::Fitted => "fitted",
             Role::Relative => "relative",
             Role::Incomplete => "incomplete",
         };
-        let roles = ResultTable::new(self.samples.len()).with("sample", |i| &self.samples[i]).with("role", role);
-        let mut tables =
-            vec![("roles", roles.with("missing_rate", |i| cohort.missing_rates.get(i).copied().unwrap_or(f64::NAN)))];
-        if cohort.kinship.relatives.is_some() {
-            let pairs = cohort.kinship.pairs();
-            let table = ResultTable::new(pairs.len())
-                .with("sample_1", |i| &self.samples[pairs[i].samples[0]])
-                .with("sample_2", |i| &self.samples[pairs[i].samples[1]])
-                .with("kinship", |i| pairs[i].kinship)
-                .with("ibs0", |i| pairs[i].opposite)
-                .with("variants", |i| u64::from(pairs[i].variants));
-            tables.push((if cohort.kinship.is_partial { PARTIAL_RELATIVES } else { RELATIVES }, table));
-        }
-        let regions = &cohort.regions;
-        let table = ResultTable::new(regions.len())
-            .with("chromosome", |i| &regions[i].chromosome)
-            .with("start", |i| regions[i].region.start.position)
-            .with("end", |i| regions[i].region.end)
-            .with("pc", |i| regions[i].region.pc + 1)
-            .with("share", |i| regions[i].region.share)
-            .with("action", |i| if regions[i].removed { "removed" } else { "kept" });
-        tables.extend((cohort.steps.region_rounds > 0).then_some(("regions", table)));
-        tables
+        ResultTable::new(self.samples.len())
+            .with("sample", |i| &self.samples[i])
+            .with("role", role)
+            .with("missing_rate", |i| cohort.missing_rates.get(i).copied().unwrap_or(f64::NAN))
+    }
+
+    fn pair_table<'a>(&'a self, cohort: &'a Cohort) -> ResultTable<'a> {
+        let pairs = cohort.kinship.pairs();
+        ResultTable::new(pairs.len())
+            .with("sample_1", |i| &self.samples[pairs[i].samples[0]])
+            .with("sample_2", |i| &self.samples[pairs[i].samples[1]])
+            .with("kinship", |i| pairs[i].kinship)
+            .with("ibs0", |i| pairs[i].opposite)
+            .with("variants", |i| u64::from(pairs[i].variants))
     }
 
     /// `pca.eigenvec` and `pca.eigenval`. A projected sample is put on the scale of the eigenvectors.

@@ -10,7 +10,8 @@ use eigene_model::{Adjustment, Alpha};
 use super::options::{self, FORMATS, Factors, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
 use crate::analysis::Error;
-use crate::analysis::de::Settings;
+use crate::analysis::account::Choice;
+use crate::analysis::de::{Plan, Settings};
 use crate::report;
 
 const NORMALIZATIONS: &[(&str, Normalization)] =
@@ -90,11 +91,8 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
         let moderation = (!self.unmoderated).then_some(Moderation { trend: self.trend, robust: self.robust });
-        let settings = Settings {
-            sheets: self.samples.sheets(),
-            samples_in_rows: self.samples_in_rows,
-            reading: self.reading.resolve(context),
-            selection: self.samples.selection(&Places::default()),
+        let plan = Plan {
+            formula: self.formula.parse()?,
             design: self.factors.resolve(),
             values: self.values,
             normalization: self.normalize,
@@ -102,16 +100,23 @@ impl Arguments {
             terms: self.term.clone(),
             block: self.block.clone(),
             tests: TestOptions { moderation, threshold: self.lfc, adjustment: self.adjust, alpha: self.alpha },
-            ..Settings::new(&self.matrix, self.formula.parse()?, None)
+        };
+        let settings = Settings {
+            matrix: self.matrix.clone(),
+            sheets: self.samples.sheets(),
+            samples_in_rows: self.samples_in_rows,
+            reading: self.reading.resolve(context),
+            selection: self.samples.selection(&Places::default()),
+            plan,
         };
         let run = context
             .start(&self.output.out, [vec![self.matrix.clone()], self.samples.files(&Places::default())].concat())?;
         let outcome = settings.run()?;
         let save = || outcome.save(&run.out, self.format, self.write_normalized);
-        let (stems, report) = rayon::join(save, || report::de::report(&settings, &outcome));
+        let (stems, report) = rayon::join(save, || report::de::report(&settings.plan, &outcome));
         let mut account = outcome.account.clone();
         for (contrast, stem) in outcome.hypotheses.contrasts.iter().zip(stems?) {
-            account.choose(format!("the table {stem} is {}", contrast.label));
+            account.note(Choice::Table { stem, contrast: contrast.label.clone() });
         }
         run.conclude(&report, &account, self.output.png)
     }

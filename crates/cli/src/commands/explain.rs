@@ -1,13 +1,14 @@
 //! `--explain`: the algebra of a result, with the user's own numbers.
 
 use eigene_io::output::{ResultTable, significant};
+use eigene_io::pc_names;
 use eigene_linalg::dense::{select_columns, select_rows};
 use eigene_model::names::thousands;
 use eigene_model::{Errors, Mat, MatrixForm};
 use eigene_pca::matrix::{Identities, Route};
 
+use crate::analysis::lm;
 use crate::analysis::pca::{self, Input};
-use crate::analysis::{lm, pc_names};
 use crate::display;
 
 /// Rows of X that are shown.

@@ -9,7 +9,7 @@ use eigene_model::scan::{LEAST_QUALITY, MinusNine, TraitType};
 use super::options::{self, Factors, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
 use crate::analysis::Error;
-use crate::analysis::gwas::{Pcs, RelativesRule, Settings, Share, merge};
+use crate::analysis::gwas::{Plan, RelativesRule, Settings, Share, merge};
 use crate::report;
 
 /// Test every variant for a trait, adjusted for PCs
@@ -96,26 +96,27 @@ impl Arguments {
 
     pub fn run(&self, context: &Context) -> Result<(), Error> {
         let (genotypes, formula) = self.split().map_err(|error| Error::Refused(error.to_string()))?;
-        let settings = Settings {
-            genotypes,
+        let plan = Plan {
             formula: formula.parse()?,
-            sheets: self.samples.sheets(),
-            traits: self.traits.clone(),
-            reading: self.reading.resolve(context),
-            selection: self.samples.selection(&self.places),
             design: self.factors.resolve(),
             trait_type: self.trait_type.unwrap_or_default(),
             minus_nine: self.minus_nine.unwrap_or_default(),
             rank_normalize: self.rank_normalize,
-            pcs: self
-                .pcs_from
-                .clone()
-                .map_or(Pcs::Compute(self.pcs.unwrap_or(10)), |folder| Pcs::From(folder, self.pcs)),
+            pcs: self.pcs,
             relatives: self.relatives,
             least_quality: self.min_quality,
             max_p: self.max_p,
-            bgzip: self.bgzip,
             shard: self.shard,
+        };
+        let settings = Settings {
+            genotypes,
+            sheets: self.samples.sheets(),
+            traits: self.traits.clone(),
+            pcs_from: self.pcs_from.clone(),
+            reading: self.reading.resolve(context),
+            selection: self.samples.selection(&self.places),
+            bgzip: self.bgzip,
+            plan,
         };
         let others =
             self.traits.clone().into_iter().chain(self.pcs_from.as_ref().map(|folder| folder.join("scores.tsv")));

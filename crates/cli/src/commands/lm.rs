@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::explain;
 use super::options::{self, Factors, Printed, Reading, one_of};
 use super::run::Context;
-use crate::analysis::lm::{Outcome, Settings};
+use crate::analysis::lm::{Outcome, Plan, Settings};
 use crate::analysis::{Account, Error, Kind};
 use crate::report::lm::{anova_name, robust_name};
 use crate::{display, report};
@@ -110,8 +110,8 @@ struct Json<'a, Row> {
 
 impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
-        let settings = Settings {
-            reading: self.reading.resolve(context),
+        let plan = Plan {
+            formula: self.formula.parse()?,
             design: DesignOptions { coding: self.coding, weights: self.weights.clone(), ..self.factors.resolve() },
             contrasts: self.contrast.clone(),
             joint: self.joint,
@@ -121,9 +121,13 @@ impl Arguments {
             anova: self.anova,
             errors: self.errors,
             compare: self.compare.as_deref().map(str::parse).transpose()?,
-            predict: self.predict.clone(),
             alpha: self.output.alpha,
-            ..Settings::new(&self.table, self.formula.parse()?)
+        };
+        let settings = Settings {
+            table: self.table.clone(),
+            predict: self.predict.clone(),
+            reading: self.reading.resolve(context),
+            plan,
         };
         let run = self
             .output
@@ -134,22 +138,20 @@ impl Arguments {
         let outcome = settings.run()?;
         let form = self.explain.then(|| outcome.fit.matrix_form(explain::ROWS));
         if let Some(run) = run {
-            let checks = outcome.checks(settings.alpha);
+            let checks = outcome.checks(settings.plan.alpha);
             outcome.save(&checks, &run.out, self.output.format)?;
             run.finish(
-                Some(&report::lm::report(&settings, &outcome, &checks, form.as_ref())),
+                Some(&report::lm::report(&settings.plan, &outcome, &checks, form.as_ref())),
                 &outcome.account,
                 self.output.png,
             )?;
         }
         if self.output.json {
-            context.terminal.recount(&Account(
-                outcome.account.0.iter().filter(|entry| entry.kind != Kind::Choice).cloned().collect(),
-            ));
+            context.terminal.recount(outcome.account.entries().iter().filter(|entry| entry.kind() != Kind::Choice));
             return context.terminal.print(&json(&outcome));
         }
         context.terminal.print(
-            &(summary(&settings, &outcome)
+            &(summary(&settings.plan, &outcome)
                 + &form.map(|form| explain::linear_model(&outcome, &form)).unwrap_or_default()),
         )
     }
@@ -180,19 +182,19 @@ fn json(outcome: &Outcome) -> String {
     })
 }
 
-fn summary(settings: &Settings, outcome: &Outcome) -> String {
+fn summary(plan: &Plan, outcome: &Outcome) -> String {
     let (fit, account) = (&outcome.fit, &outcome.account);
-    let mut text = format!("Linear model: {}, on {}\n", settings.formula, count(fit.n(), "row"));
+    let mut text = format!("Linear model: {}, on {}\n", plan.formula, count(fit.n(), "row"));
     text.extend(
-        account.0.iter().filter(|entry| entry.kind != Kind::Warning).map(|entry| format!("  {}\n", entry.text)),
+        account.entries().iter().filter(|entry| entry.kind() != Kind::Warning).map(|entry| format!("  {entry}\n")),
     );
     let section = |title: &str, table: Option<ResultTable>| {
         table.map(|table| format!("\n{title}\n{}", display::table(&table))).unwrap_or_default()
     };
     let estimates = |title: &str, table: Option<ResultTable>| {
-        section(title, table.map(|table| display::estimates(table, settings.alpha)))
+        section(title, table.map(|table| display::estimates(table, plan.alpha)))
     };
-    let robust = robust_name(settings.errors).map(|name| format!(", with {name} standard errors")).unwrap_or_default();
+    let robust = robust_name(plan.errors).map(|name| format!(", with {name} standard errors")).unwrap_or_default();
     text += &estimates(
         &format!("Coefficients{robust}"),
         Some(outcome.coefficient_table().without(&["fold_change", "fold_change_low", "fold_change_high"])),
@@ -213,13 +215,13 @@ fn summary(settings: &Settings, outcome: &Outcome) -> String {
         );
     }
     text += &section(
-        &format!("Analysis of variance, type {}", settings.anova.map(anova_name).unwrap_or_default()),
+        &format!("Analysis of variance, type {}", plan.anova.map(anova_name).unwrap_or_default()),
         outcome.anova_table().map(display::f_tests),
     );
     text += &estimates("Marginal means", outcome.mean_table());
     text += &estimates("Contrasts", outcome.contrast_table());
     text += &section("All those contrasts together", outcome.joint_table().map(display::f_tests));
-    text += &estimates(&format!("Pairs, adjustment: {:?}", settings.adjustment), outcome.pair_table());
+    text += &estimates(&format!("Pairs, adjustment: {:?}", plan.adjustment), outcome.pair_table());
     text += &section("Comparison of models", outcome.comparison_table().map(display::f_tests));
     text += &section("Predictions", outcome.prediction_table());
     text.extend(account.texts(Kind::Warning).map(|warning| format!("\nWarning: {warning}\n")));

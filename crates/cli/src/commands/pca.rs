@@ -13,7 +13,7 @@ use super::explain;
 use super::options::{self, FORMATS, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
 use crate::analysis::Error;
-use crate::analysis::pca::{Settings, variant_table};
+use crate::analysis::pca::{Plan, Settings, variant_table};
 use crate::report;
 
 /// Find the principal components of a matrix or of genotypes
@@ -130,8 +130,7 @@ impl Steps {
 impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
         let base = if self.as_is { Options::as_is() } else { Options::default() };
-        let settings = Settings {
-            inputs: self.input.clone(),
+        let plan = Plan {
             steps: self.steps.over(Options {
                 count: self.k,
                 relatedness: self.relatedness,
@@ -141,12 +140,16 @@ impl Arguments {
             as_is: self.as_is,
             values: self.values,
             scale: self.scale,
+            color: self.color.clone(),
+            factors: self.factor.clone(),
+        };
+        let settings = Settings {
+            inputs: self.input.clone(),
             samples_in_rows: self.samples_in_rows,
             reading: self.reading.resolve(context),
             selection: self.samples.selection(&self.places),
             sheets: self.samples.sheets(),
-            color: self.color.clone(),
-            factors: self.factor.clone(),
+            plan,
         };
         if !settings.takes_genotypes() && self.steps != Steps::default() && self.input[0].exists() {
             return Err(Error::Refused(format!(
@@ -156,7 +159,8 @@ impl Arguments {
         }
         let run = context.start(&self.output.out, [self.input.clone(), self.samples.files(&self.places)].concat())?;
         if self.steps.prune_only {
-            let (variants, account) = settings.select_variants(context.resources())?;
+            let study = settings.load(context.resources())?;
+            let (variants, account) = settings.plan.select_variants(&study, context.resources())?;
             variant_table(&variants).save(&run.out, "variants", self.format)?;
             return run.conclude(&report::pca::selection_report(variants.len()), &account, false);
         }

@@ -10,7 +10,7 @@ use eigene_pca::Correction;
 use super::options::{self, Folder, Places, Reading, Samples};
 use super::run::Context;
 use crate::analysis::Error;
-use crate::analysis::project::Settings;
+use crate::analysis::project::{Plan, Settings};
 use crate::report;
 
 /// Place new samples on the PCs of an earlier run
@@ -49,16 +49,15 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
+        let correction = if self.no_correction { Correction::None } else { Correction::Full };
         let settings = Settings {
             model: self.pca_dir.clone(),
             inputs: self.input.clone(),
-            correction: if self.no_correction { Correction::None } else { Correction::Full },
-            least_quality: self.min_quality,
             samples_in_rows: self.samples_in_rows,
             reading: self.reading.resolve(context),
             selection: self.samples.selection(&self.places),
             sheets: self.samples.sheets(),
-            color: self.color.clone(),
+            plan: Plan { correction, least_quality: self.min_quality, color: self.color.clone() },
         };
         let run = context.start(
             &self.output.out,
@@ -66,6 +65,6 @@ impl Arguments {
         )?;
         let outcome = settings.run(context.resources())?;
         outcome.save(&run.out)?;
-        run.conclude(&report::project::report(&outcome, settings.correction), &outcome.account, self.output.png)
+        run.conclude(&report::project::report(&outcome, correction), &outcome.account, self.output.png)
     }
 }

@@ -78,7 +78,7 @@ impl Run<'_> {
     pub fn conclude(self, report: &Report, account: &Account, png: bool) -> Result<(), Error> {
         let (terminal, page) = (self.context.terminal, self.out.path().join("report.html"));
         self.finish(Some(report), account, png)?;
-        terminal.recount(account);
+        terminal.recount(account.entries());
         terminal
             .tell(&[&[String::new()], &report.findings[..], &[format!("The report is {}", page.display())]].concat());
         Ok(())

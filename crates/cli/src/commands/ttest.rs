@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::options::{self, Factors, Printed, Reading};
 use super::run::Context;
 use crate::analysis::Error;
-use crate::analysis::ttest::{Outcome, Settings};
+use crate::analysis::ttest::{Outcome, Plan, Settings};
 use crate::{display, report};
 
 /// Compare the means of two groups, or test one mean
@@ -55,35 +55,34 @@ impl Arguments {
             .paired_by
             .clone()
             .map_or(if self.equal_var { TTestKind::Pooled } else { TTestKind::Welch }, TTestKind::Paired);
-        let (reading, design) = (self.reading.resolve(context), self.factors.resolve());
-        let settings = Settings {
-            reading,
-            design,
+        let plan = Plan {
+            formula: self.formula.parse()?,
+            design: self.factors.resolve(),
             kind,
             null: self.mu,
             alpha: self.output.alpha,
-            ..Settings::new(&self.table, self.formula.parse()?)
         };
+        let settings = Settings { table: self.table.clone(), reading: self.reading.resolve(context), plan };
         let run = self.output.out.as_ref().map(|folder| context.start(folder, [self.table.clone()])).transpose()?;
         let outcome = settings.run()?;
         if let Some(run) = run {
             outcome.save(&run.out, self.output.format)?;
-            run.finish(Some(&report::ttest::report(&settings, &outcome)), &outcome.account, self.output.png)?;
+            run.finish(Some(&report::ttest::report(&settings.plan, &outcome)), &outcome.account, self.output.png)?;
         }
-        context.terminal.recount(&outcome.account);
+        context.terminal.recount(outcome.account.entries());
         context.terminal.print(&match self.output.json {
             true => options::json(&Json {
                 method: outcome.method(),
                 test: outcome.table().object(0),
                 groups: outcome.groups(),
             }),
-            false => summary(&settings, &outcome),
+            false => summary(&settings.plan, &outcome),
         })
     }
 }
 
-fn summary(settings: &Settings, outcome: &Outcome) -> String {
-    let (test, level) = (&outcome.test.estimate, display::level(settings.alpha));
+fn summary(plan: &Plan, outcome: &Outcome) -> String {
+    let (test, level) = (&outcome.test.estimate, display::level(plan.alpha));
     let [estimate, error, low, high, t, df] =
         [test.estimate, test.std_error, test.conf_low, test.conf_high, test.statistic, test.df]
             .map(|value| significant(value, 6));
@@ -94,11 +93,11 @@ fn summary(settings: &Settings, outcome: &Outcome) -> String {
             if outcome.test.groups.len() == 1 { "geometric mean" } else { "fold change" }
         )
     });
-    let against = if settings.null == 0.0 { String::new() } else { format!(" against {}", settings.null) };
+    let against = if plan.null == 0.0 { String::new() } else { format!(" against {}", plan.null) };
     format!(
         "{}: {}\n\n{}\n{} = {estimate}, standard error {error}, {level} interval {low} to {high}\n{}t = {t}{against} on {df} df, p = {}\n",
         outcome.method(),
-        settings.formula,
+        plan.formula,
         display::table(
             &outcome
                 .groups()

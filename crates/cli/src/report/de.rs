@@ -7,7 +7,7 @@ use eigene_model::{Adjustment, Alpha, Column, Contrast};
 
 use super::Report;
 use super::figures::{self, Groups};
-use crate::analysis::de::{Outcome, Settings};
+use crate::analysis::de::{Outcome, Plan};
 use crate::plot::{Axis, Chart, Color, Layer, Marker, Point};
 
 /// Contrasts, and variables of the design, that get figures. Every contrast has its table.
@@ -57,27 +57,27 @@ pub fn findings(outcome: &Outcome, alpha: Alpha) -> Vec<String> {
     findings
 }
 
-fn methods(settings: &Settings, outcome: &Outcome) -> Vec<String> {
+fn methods(plan: &Plan, outcome: &Outcome) -> Vec<String> {
     let mut methods = vec![match outcome.kind {
         ValueKind::Counts => "Genes with too few counts were removed (Chen et al. 2016), libraries were normalised by TMM (Robinson and Oshlack 2010), and log2 counts per million were given voom weights (Law et al. 2014).",
         ValueKind::Intensities => "Intensities were taken as log2, with zeros as missing.",
         ValueKind::Proportions => "Proportions were taken as log2(p / (1 − p)).",
         ValueKind::Log | ValueKind::Plain => "The values were used as given.",
     }.to_owned()];
-    match settings.normalization {
+    match plan.normalization {
         Normalization::None => {}
         Normalization::Median => methods.push("Samples were shifted to the same median.".into()),
         Normalization::Quantile => methods.push("Samples were quantile-normalised (Bolstad et al. 2003).".into()),
     }
-    methods.push(format!("The linear model {} was fitted to each gene on its own observed samples.", settings.formula));
-    let block = settings.block.as_ref().zip(outcome.fits.correlation);
+    methods.push(format!("The linear model {} was fitted to each gene on its own observed samples.", plan.formula));
+    let block = plan.block.as_ref().zip(outcome.fits.correlation);
     methods.extend(block.map(|(name, value)| {
         format!(
             "Samples with the same {name} were given a consensus correlation of {} (Smyth et al. 2005).",
             significant(value, 3)
         )
     }));
-    methods.push(match settings.tests.moderation.zip(outcome.tests.prior.as_ref()) {
+    methods.push(match plan.tests.moderation.zip(outcome.tests.prior.as_ref()) {
         None => "Variances were not moderated.".into(),
         Some((how, prior)) => format!(
             "Variances were moderated by empirical Bayes (Smyth 2004){}{}, with {} prior degrees of freedom.",
@@ -86,12 +86,12 @@ fn methods(settings: &Settings, outcome: &Outcome) -> Vec<String> {
             significant(prior.typical_df, 4)
         ),
     });
-    methods.extend((settings.tests.threshold > 0.0).then(|| {
-        format!("Contrasts were tested against a size of {} (McCarthy and Smyth 2009).", settings.tests.threshold)
+    methods.extend((plan.tests.threshold > 0.0).then(|| {
+        format!("Contrasts were tested against a size of {} (McCarthy and Smyth 2009).", plan.tests.threshold)
     }));
     methods.push(format!(
         "P-values were {} within each table.",
-        match settings.tests.adjustment {
+        match plan.tests.adjustment {
             Adjustment::BenjaminiHochberg => "adjusted for the false discovery rate (Benjamini and Hochberg 1995)",
             Adjustment::BenjaminiYekutieli => "adjusted for the false discovery rate (Benjamini and Yekutieli 2001)",
             Adjustment::Holm => "adjusted by Holm's method (Holm 1979)",
@@ -102,12 +102,12 @@ fn methods(settings: &Settings, outcome: &Outcome) -> Vec<String> {
     methods
 }
 
-pub fn report<'a>(settings: &Settings, outcome: &'a Outcome) -> Report<'a> {
-    let (alpha, samples) = (settings.tests.alpha, &outcome.matrix.samples);
+pub fn report<'a>(plan: &Plan, outcome: &'a Outcome) -> Report<'a> {
+    let (alpha, samples) = (plan.tests.alpha, &outcome.matrix.samples);
     let mut report = Report::new(
-        format!("Differential expression: {}", settings.formula),
+        format!("Differential expression: {}", plan.formula),
         findings(outcome, alpha),
-        methods(settings, outcome),
+        methods(plan, outcome),
     );
     let variables = outcome.variables();
     if let Some(components) = &outcome.components {

@@ -1,11 +1,10 @@
 //! Figures that several reports have.
 
-use eigene_io::output::significant;
+use eigene_io::output::{percent, significant};
 use eigene_linalg::{MatRef, RowMatrix};
 use eigene_model::{Column, Estimate, quantile};
 
 use crate::analysis::gwas::Genome;
-use crate::analysis::percent;
 use crate::plot::{Axis, Chart, Color, Layer, Marker, Point, Ramp};
 
 /// Estimates that one figure shows.

@@ -7,8 +7,7 @@ use eigene_model::scan::{GENOME_WIDE, Hit};
 use eigene_model::uniform_band;
 
 use super::{Report, figures};
-use crate::analysis::Kind;
-use crate::analysis::gwas::{Genome, Outcome};
+use crate::analysis::gwas::{Genome, Outcome, TraitHit};
 use crate::plot::{Axis, Chart, Color, Layer, Marker, Point};
 
 /// Traits that get figures and a sentence: those with the smallest p-values. All are in the tables.
@@ -71,13 +70,12 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
 
 fn methods(outcome: &Outcome) -> Vec<String> {
     let has = |binary: bool| outcome.scan.traits.iter().any(|own| own.cases.is_some() == binary);
-    let mut methods: Vec<String> = outcome
-        .account
-        .texts(Kind::Choice)
-        .filter_map(|text| text.strip_prefix("adjusted for "))
-        .map(|pcs| format!("Tests were adjusted for {pcs} (Price et al. 2006)."))
-        .collect();
-    methods.insert(0, "Each variant's additive effect was tested on the samples with a call there, given the covariates listed above.".into());
+    let mut methods: Vec<String> = vec![
+        "Each variant's additive effect was tested on the samples with a call there, given the covariates listed above.".into(),
+    ];
+    if let Some(pcs) = &outcome.pcs {
+        methods.push(format!("Tests were adjusted for {pcs} (Price et al. 2006)."));
+    }
     methods.extend(has(false).then(|| "Quantitative traits were fitted by least squares.".into()));
     methods.extend(has(true).then(|| "Case/control traits were fitted by logistic regression with Wald tests.".into()));
     let firth = outcome.scan.traits.iter().any(|own| own.summary.firth > 0);
@@ -102,19 +100,15 @@ pub fn report(outcome: &Outcome) -> Report<'_> {
         );
         report.figure(&format!("qq.{}", own.name), caption, qq(own, outcome.inflation[place]));
     }
-    let mut leads = outcome.all_leads();
-    let mut hits: Vec<(usize, Hit)> = scan
-        .traits
-        .iter()
-        .enumerate()
-        .flat_map(|(place, own)| own.summary.hits.iter().map(move |&hit| (place, hit)))
-        .collect();
-    for (title, hits) in [("Lead variants", &mut leads), ("Top variants, with p under 0.0001", &mut hits)]
-        .into_iter()
-        .filter(|(_, hits)| !hits.is_empty())
-    {
-        hits.sort_by(|a, b| by_p(&a.1, &b.1));
-        report.table(title, &outcome.hit_table(hits));
+    let mut top = Vec::new();
+    for (trait_index, scanned) in scan.traits.iter().enumerate() {
+        top.extend(scanned.summary.hits.iter().map(|&hit| TraitHit { trait_index, hit }));
+    }
+    for (title, mut hits) in [("Lead variants", outcome.all_leads()), ("Top variants, with p under 0.0001", top)] {
+        if !hits.is_empty() {
+            hits.sort_by(|a, b| by_p(&a.hit, &b.hit));
+            report.table(title, &outcome.hit_table(&hits));
+        }
     }
     report.table("Traits", &outcome.summary_table());
     report

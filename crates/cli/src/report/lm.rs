@@ -1,12 +1,12 @@
 //! The report of a linear model.
 
-use eigene_io::output::{p_value_text, significant};
+use eigene_io::output::{p_value_text, percent, significant};
 use eigene_model::names::count;
 use eigene_model::{Alpha, AnovaType, Contrast, Errors, Fit, MatrixForm, PairAdjustment, order};
 
 use super::{Report, figures, sentence};
-use crate::analysis::lm::{Cells, Checks, Outcome, Settings};
-use crate::analysis::{Tested, percent};
+use crate::analysis::Tested;
+use crate::analysis::lm::{Cells, Checks, Outcome, Plan};
 use crate::display;
 use crate::plot::{Axis, Chart, Color, Layer, Marker};
 
@@ -52,21 +52,21 @@ fn findings(outcome: &Outcome, alpha: Alpha) -> Vec<String> {
     asked.iter().filter_map(words).take(MOST_SENTENCES).chain(overall).chain(intercept).collect()
 }
 
-fn methods(settings: &Settings, outcome: &Outcome) -> Vec<String> {
-    let weighted = settings.design.weights.as_ref().map(|name| format!(" weighted by {name}")).unwrap_or_default();
+fn methods(plan: &Plan, outcome: &Outcome) -> Vec<String> {
+    let weighted = plan.design.weights.as_ref().map(|name| format!(" weighted by {name}")).unwrap_or_default();
     let mut methods = vec![format!(
         "The linear model {} (Wilkinson and Rogers 1973) was fitted by least squares{weighted}, leaving {} residual degrees of freedom.",
-        settings.formula,
+        plan.formula,
         outcome.fit.residual_df()
     )];
-    methods.extend(robust_name(settings.errors).map(|name| {
+    methods.extend(robust_name(plan.errors).map(|name| {
         format!("Standard errors and tests are robust to unequal variances, of type {name} (MacKinnon and White 1985).")
     }));
     methods.push("Means of levels are marginal means, with other factors weighted equally and numbers at their means (Searle et al. 1980).".into());
     methods.extend(
-        settings.anova.map(|kind| format!("Terms were tested by analysis of variance of type {}.", anova_name(kind))),
+        plan.anova.map(|kind| format!("Terms were tested by analysis of variance of type {}.", anova_name(kind))),
     );
-    methods.extend((!outcome.pairs.is_empty()).then(|| match settings.adjustment {
+    methods.extend((!outcome.pairs.is_empty()).then(|| match plan.adjustment {
         PairAdjustment::Tukey => "Pairs were adjusted by Tukey's method (Kramer 1956).".into(),
         PairAdjustment::Holm => {
             "Pairs have p-values adjusted by Holm's method (Holm 1979), and Bonferroni intervals.".into()
@@ -76,19 +76,11 @@ fn methods(settings: &Settings, outcome: &Outcome) -> Vec<String> {
     methods
 }
 
-pub fn report<'a>(
-    settings: &Settings,
-    outcome: &Outcome,
-    checks: &Checks,
-    explained: Option<&MatrixForm>,
-) -> Report<'a> {
-    let (fit, alpha) = (&outcome.fit, settings.alpha);
-    let (response, level) = (settings.formula.response_label().unwrap_or_default(), display::level(alpha));
-    let mut report = Report::new(
-        format!("Linear model: {}", settings.formula),
-        findings(outcome, alpha),
-        methods(settings, outcome),
-    );
+pub fn report<'a>(plan: &Plan, outcome: &Outcome, checks: &Checks, explained: Option<&MatrixForm>) -> Report<'a> {
+    let (fit, alpha) = (&outcome.fit, plan.alpha);
+    let (response, level) = (plan.formula.response_label().unwrap_or_default(), display::level(alpha));
+    let mut report =
+        Report::new(format!("Linear model: {}", plan.formula), findings(outcome, alpha), methods(plan, outcome));
     draw_data(&mut report, fit, checks, &response, &level);
 
     let slopes =

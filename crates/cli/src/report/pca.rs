@@ -1,6 +1,6 @@
 //! The report of a PCA.
 
-use eigene_io::output::significant;
+use eigene_io::output::{percent, significant};
 use eigene_io::{Features, Variants};
 use eigene_linalg::RowMatrix;
 use eigene_model::names::count;
@@ -13,7 +13,6 @@ use super::Report;
 use super::figures::{self, Groups};
 use crate::analysis::gwas::Genome;
 use crate::analysis::pca::{Cohort, Input, NamedRegion, Outcome};
-use crate::analysis::percent;
 use crate::plot::{Axis, Chart, Color, Layer, Marker, Point, thin};
 
 /// The PCs that get a plot of their loadings.

@@ -1,11 +1,11 @@
 //! The report of a projection.
 
+use eigene_io::output::percent;
 use eigene_model::names::count;
 use eigene_pca::Correction;
 
 use super::Report;
 use super::figures::{self, Groups};
-use crate::analysis::percent;
 use crate::analysis::project::Outcome;
 use crate::plot::{Color, Layer, Marker, Point};
 

@@ -4,7 +4,7 @@ use eigene_io::output::significant;
 use eigene_model::{Alpha, Comparison, TTestKind, normal_scores};
 
 use super::{Report, figures, sentence};
-use crate::analysis::ttest::{Outcome, Settings};
+use crate::analysis::ttest::{Outcome, Plan};
 use crate::display;
 use crate::plot::Layer;
 
@@ -16,15 +16,15 @@ pub fn finding(outcome: &Outcome, alpha: Alpha) -> String {
     sentence("The mean", comparison.as_ref(), &test.estimate, alpha)
 }
 
-pub fn report<'a>(settings: &Settings, outcome: &Outcome) -> Report<'a> {
-    let (test, level) = (&outcome.test, display::level(settings.alpha));
-    let response = settings.formula.response_label().unwrap_or_default();
+pub fn report<'a>(plan: &Plan, outcome: &Outcome) -> Report<'a> {
+    let (test, level) = (&outcome.test, display::level(plan.alpha));
+    let response = plan.formula.response_label().unwrap_or_default();
     let citation = if test.kind == TTestKind::Welch { "Welch 1947" } else { "Student 1908" };
     let mut methods = vec![format!(
         "{} ({citation}) of {}, two-sided, against {}, on {} degrees of freedom.",
         outcome.method(),
-        settings.formula,
-        settings.null,
+        plan.formula,
+        plan.null,
         significant(test.estimate.df, 4)
     )];
     methods.extend(
@@ -32,11 +32,8 @@ pub fn report<'a>(settings: &Settings, outcome: &Outcome) -> Report<'a> {
             .fold_change
             .map(|_| "The estimate and its interval were transformed back from the log scale.".into()),
     );
-    let mut report = Report::new(
-        format!("{}: {}", outcome.method(), settings.formula),
-        vec![finding(outcome, settings.alpha)],
-        methods,
-    );
+    let mut report =
+        Report::new(format!("{}: {}", outcome.method(), plan.formula), vec![finding(outcome, plan.alpha)], methods);
 
     let groups: Vec<_> =
         test.groups.iter().map(|group| (group.level.clone(), group.values.clone(), Some(group.mean))).collect();
@@ -58,7 +55,7 @@ pub fn report<'a>(settings: &Settings, outcome: &Outcome) -> Report<'a> {
         "The residuals against a normal sample. They follow the line if the errors are normal.",
         figures::normal_qq(&normal_scores(&residuals), &residuals),
     );
-    report.table("Test", &display::estimates(outcome.table(), settings.alpha));
+    report.table("Test", &display::estimates(outcome.table(), plan.alpha));
     report.table("Groups", &outcome.groups());
     report
 }

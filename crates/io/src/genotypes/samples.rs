@@ -34,6 +34,11 @@ fn sex_of(cell: &str) -> Option<Sex> {
 }
 
 impl Samples {
+    /// Samples with these distinct IDs, of no known family or sex.
+    pub fn named(ids: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, Error> {
+        Self::new(Path::new("the genotypes"), ids.into_iter().map(Into::into).collect(), None)
+    }
+
     pub(super) fn new(origin: &Path, ids: Vec<String>, families: Option<Vec<String>>) -> Result<Self, Error> {
         let repeated = |names: &[String]| {
             let mut seen = HashSet::with_capacity(names.len());

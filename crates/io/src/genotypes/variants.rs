@@ -43,7 +43,7 @@ struct Entry {
 }
 
 /// A chromosome's name without `chr`, so that `chr1` and `1` are one.
-pub(crate) fn bare_chromosome(name: &str) -> &str {
+pub fn bare_chromosome(name: &str) -> &str {
     name.get(..3).filter(|start| start.eq_ignore_ascii_case("chr") && name.len() > 3).map_or(name, |_| &name[3..])
 }
 

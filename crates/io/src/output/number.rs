@@ -117,6 +117,11 @@ pub fn p_value_text(p: PValue, digits: usize) -> String {
     String::from_utf8_lossy(&text).into()
 }
 
+/// A share as "12.5%".
+pub fn percent(share: f64) -> String {
+    format!("{}%", significant(100.0 * share, 3))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -31,6 +31,15 @@ pub struct ScanTable {
     checksum: crc32fast::Hasher,
 }
 
+/// One trait's table, once it is written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FinishedTable {
+    /// Its name in the folder.
+    pub file: String,
+    /// The CRC-32 of its rows.
+    pub checksum: u32,
+}
+
 /// `text` as bgzip blocks, without the end marker.
 fn compress(text: &[u8]) -> Vec<u8> {
     let builder = noodles_bgzf::io::writer::Builder::default()
@@ -73,7 +82,7 @@ impl<'a> ScanFormat<'a> {
     }
 
     /// The rows of these variants' results, ready to append.
-    pub fn rows<'r>(&self, results: impl Iterator<Item = (usize, &'r Association)>) -> Vec<u8> {
+    pub fn rows(&self, results: impl Iterator<Item = (usize, Association)>) -> Vec<u8> {
         let mut out = Vec::with_capacity(96 * results.size_hint().1.unwrap_or(0));
         for (index, result) in results {
             let variant = self.variants.get(index);
@@ -148,9 +157,9 @@ impl ScanTable {
         }
     }
 
-    /// Ends the file, and returns its name and the checksum of its rows.
-    pub fn finish(self, out: &OutputDir) -> Result<(String, u32), Error> {
+    /// Ends the file.
+    pub fn finish(self, out: &OutputDir) -> Result<FinishedTable, Error> {
         out.write_bytes(&self.name, ends(&self.name).1)?;
-        Ok((self.name, self.checksum.finalize()))
+        Ok(FinishedTable { file: self.name, checksum: self.checksum.finalize() })
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Container, VariantV1};
 use crate::error::Error;
 use crate::genotypes::Variants;
+use crate::output::{FinishedTable, RECORD, is_inside};
 
 const CONTAINER: Container = Container { magic: b"EIGENESH", version: 1, what: "scan shard" };
 
@@ -45,10 +46,8 @@ pub struct Extent {
 pub struct ShardTrait {
     /// The trait's name.
     pub name: String,
-    /// The name of its table.
-    pub file: String,
-    /// The table's CRC-32.
-    pub checksum: u32,
+    /// Its table, if one was written.
+    pub table: Option<FinishedTable>,
     /// How many samples it has.
     pub samples: usize,
     /// How many of them are cases, if it is binary.
@@ -91,97 +90,97 @@ struct HitV1 {
     firth: Option<usize>,
 }
 
+impl From<&Hit> for HitV1 {
+    fn from(hit: &Hit) -> Self {
+        let Association { beta, std_error, p_value, frequency, samples, note } = hit.association;
+        let firth = Note::FIRTH.iter().position(|&firth| Some(firth) == note);
+        Self { variant: hit.variant, values: [beta, std_error, p_value.ln(), frequency], samples, firth }
+    }
+}
+
+impl From<HitV1> for Hit {
+    fn from(hit: HitV1) -> Self {
+        let [beta, std_error, ln_p, frequency] = hit.values;
+        let note = hit.firth.and_then(|place| Note::FIRTH.get(place).copied());
+        let p_value = PValue::from_ln(ln_p);
+        Self {
+            variant: hit.variant,
+            association: Association { beta, std_error, p_value, frequency, samples: hit.samples, note },
+        }
+    }
+}
+
+impl TraitV1 {
+    fn new(scanned: &ShardTrait) -> Option<Self> {
+        let FinishedTable { file, checksum } = scanned.table.clone()?;
+        let summary = &scanned.summary;
+        Some(Self {
+            name: scanned.name.clone(),
+            file,
+            checksum,
+            samples: scanned.samples,
+            cases: scanned.cases,
+            counts: [summary.tested, summary.untested, summary.firth],
+            hits: summary.hits.iter().map(HitV1::from).collect(),
+            histogram: summary.histogram.clone(),
+            skyline: summary.skyline.clone(),
+        })
+    }
+}
+
+impl From<TraitV1> for ShardTrait {
+    fn from(saved: TraitV1) -> Self {
+        let [tested, untested, firth] = saved.counts;
+        let hits = saved.hits.into_iter().map(Hit::from).collect();
+        Self {
+            name: saved.name,
+            table: Some(FinishedTable { file: saved.file, checksum: saved.checksum }),
+            samples: saved.samples,
+            cases: saved.cases,
+            summary: Summary { tested, untested, firth, hits, histogram: saved.histogram, skyline: saved.skyline },
+        }
+    }
+}
+
 impl Shard {
     /// Its name in the folder of a shard.
     pub const FILE: &str = "shard.eigene";
 
-    /// Writes the contents of its file.
+    /// Writes the contents of its file. Each trait must have its table.
     pub fn write(&self, out: &mut impl std::io::Write) -> std::io::Result<()> {
-        let hit = |&Hit { variant, association: a }: &Hit| HitV1 {
-            variant,
-            values: [a.beta, a.std_error, a.p_value.ln(), a.frequency],
-            samples: a.samples,
-            firth: Note::FIRTH.iter().position(|&note| Some(note) == a.note),
+        let Some(traits) = self.traits.iter().map(TraitV1::new).collect() else {
+            return Err(std::io::Error::other("a shard cannot be saved without its tables"));
         };
-        let own = |ShardTrait { name, file, checksum, samples, cases, summary }: ShardTrait| TraitV1 {
-            name,
-            file,
-            checksum,
-            samples,
-            cases,
-            counts: [summary.tested, summary.untested, summary.firth],
-            hits: summary.hits.iter().map(hit).collect(),
-            histogram: summary.histogram,
-            skyline: summary.skyline,
+        let payload = ShardV1 {
+            number: self.number as u64,
+            count: self.count as u64,
+            fingerprints: self.fingerprints.clone(),
+            genome: self.genome.iter().map(|extent| (extent.name.clone(), [extent.first, extent.last])).collect(),
+            variants: VariantV1::all(&self.variants),
+            traits,
         };
-        let (number, count, variants) = (self.number as u64, self.count as u64, VariantV1::all(&self.variants));
-        CONTAINER.write(
-            out,
-            &ShardV1 {
-                number,
-                count,
-                fingerprints: self.fingerprints.clone(),
-                genome: self.genome.iter().map(|own| (own.name.clone(), [own.first, own.last])).collect(),
-                variants,
-                traits: self.traits.iter().cloned().map(own).collect(),
-            },
-        )
+        CONTAINER.write(out, &payload)
     }
 
     /// Reads the file in a shard's folder.
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(Self::FILE);
-        if folder.is_dir() && !(path.exists() && folder.join(crate::output::RECORD).exists()) {
+        if folder.is_dir() && !(path.exists() && folder.join(RECORD).exists()) {
             return Err(Error::content(folder.display(), "this is not a finished shard; run it again"));
         }
         let ShardV1 { number, count, fingerprints, genome, variants, traits } = CONTAINER.open::<ShardV1>(&path)?;
-        let is_sound = |own: &TraitV1| {
-            own.hits.iter().all(|hit| hit.variant < variants.len()) && crate::output::is_inside(&own.file)
-        };
+        let is_sound =
+            |saved: &TraitV1| saved.hits.iter().all(|hit| hit.variant < variants.len()) && is_inside(&saved.file);
         if !traits.iter().all(is_sound) {
             return Err(CONTAINER.damaged(&path));
         }
-        let hit = |HitV1 { variant, values: [beta, std_error, ln_p, frequency], samples, firth }: HitV1| {
-            let note = firth.and_then(|place| Note::FIRTH.get(place).copied());
-            Hit {
-                variant,
-                association: Association { beta, std_error, p_value: PValue::from_ln(ln_p), frequency, samples, note },
-            }
-        };
-        let own = |TraitV1 {
-                       name,
-                       file,
-                       checksum,
-                       samples,
-                       cases,
-                       counts: [tested, untested, firth],
-                       hits,
-                       histogram,
-                       skyline,
-                   }: TraitV1| {
-            ShardTrait {
-                name,
-                file,
-                checksum,
-                samples,
-                cases,
-                summary: Summary {
-                    tested,
-                    untested,
-                    firth,
-                    hits: hits.into_iter().map(hit).collect(),
-                    histogram,
-                    skyline,
-                },
-            }
-        };
         Ok(Self {
             number: number as usize,
             count: count as usize,
             fingerprints,
             genome: genome.into_iter().map(|(name, [first, last])| Extent { name, first, last }).collect(),
             variants: VariantV1::table(&variants),
-            traits: traits.into_iter().map(own).collect(),
+            traits: traits.into_iter().map(ShardTrait::from).collect(),
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::error::Error;
 
 /// Bytes in a piece: enough that polars' cost for each column is small, and few enough that the
 /// cells are still in the cache when they are read as numbers.
-const PIECE_PER_COLUMN: usize = 2 << 10;
+const PIECE_PER_COLUMN: usize = 1 << 10;
 const SMALLEST_PIECE: usize = 256 << 10;
 const LARGEST_PIECE: usize = 16 << 20;
 

@@ -1,0 +1,275 @@
+//! How an input was read, and which methods were chosen.
+
+use std::fmt;
+
+use eigene_io::output::{percent, significant};
+use eigene_io::{MatchedBy, NameRule};
+use eigene_model::genes::{Normalization, ValueKind};
+use eigene_model::names::{count, list, thousands};
+use eigene_pca::Correction;
+use serde::{Deserialize, Serialize};
+
+/// How an input was read, or a method that was chosen.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each field is told of in its variant's comment")]
+pub enum Choice {
+    /// The genotypes have this many samples and variants.
+    ReadGenotypes { samples: usize, variants: usize },
+    /// The matrix has this many features and samples, and was taken for the output of `producer`.
+    ReadMatrix { features: usize, samples: usize, producer: Option<String> },
+    /// The named columns of the matrix describe its features.
+    Annotations,
+    /// Samples are named `FID_IID`, because IIDs repeat.
+    NamedByFamily,
+    /// How chromosomes 23 to 26 were read.
+    ChromosomeCodes(CodeReading),
+    /// This many samples were found in a column of a sheet, under this rule.
+    Matched { samples: usize, sheet: String, column: String, rule: NameRule },
+    /// A variable is a factor with these levels, the reference first.
+    Factor { variable: String, levels: Vec<String> },
+    /// These variables are numbers.
+    Numeric(Vec<String>),
+    /// This column could be labels, and gets a slope.
+    OneSlope(String),
+    /// Two models are compared on this many rows, which are complete for both.
+    ComparedOn(usize),
+    /// The kind of a matrix's values.
+    Values(ValueKind),
+    /// The kind of a projected matrix's values, which is the model's.
+    ValuesOfModel(ValueKind),
+    /// How the samples were made alike.
+    Normalized(Normalization),
+    /// No contrast was asked for, so these are tested.
+    DefaultContrasts(Vec<String>),
+    /// Samples with the same value in a column have this correlation.
+    BlockCorrelation { column: String, correlation: f64 },
+    /// The degrees of freedom of the prior variance.
+    PriorDf(f64),
+    /// The table with this stem holds this contrast.
+    Table { stem: String, contrast: String },
+    /// This many missing values became their row's mean.
+    MeanImputed(usize),
+    /// A PCA took calls from the dosages.
+    HardCalls,
+    /// Kinship was judged by allele sharing.
+    AlleleSharing,
+    /// −9 is missing in the named columns.
+    MinusNineIsMissing,
+    /// The PCs that a scan is adjusted for.
+    Adjusted(PcAdjustment),
+    /// The PCs from here came with no relatives, so the scan looked for them.
+    RelativesSought(String),
+    /// Quantitative traits became normal scores.
+    RankNormalized,
+    /// Dosages are tested, from this imputation quality up.
+    DosagesTested(f64),
+    /// Dosages are projected.
+    DosagesProjected,
+    /// Males count 0 or 2 on X, and sex is a covariate there.
+    XCoding,
+    /// Y and MT count one copy.
+    HaploidCoding,
+    /// A trait has this many cases and controls, marked by these values.
+    BinaryTrait { name: String, cases: usize, controls: usize, case: String, control: String },
+    /// A trait is quantitative, in this many samples.
+    QuantitativeTrait { name: String, samples: usize },
+    /// This many of a model's features were found: variants by `by`, and rows by their IDs.
+    MatchedFeatures { matched: usize, total: usize, by: Option<MatchedBy> },
+    /// This many matched variants count the other allele, and this many are on the other strand.
+    Reoriented { swapped: usize, flipped: usize },
+    /// What was done to projected scores.
+    Corrected(Correction),
+}
+
+/// How chromosomes 23 to 26 were read, and why.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CodeReading {
+    /// As X, Y, XY and MT.
+    Human,
+    /// As autosomes, because there are higher codes.
+    HigherCodes,
+    /// As autosomes, because X has its own name.
+    NamedX,
+    /// As autosomes, because males are heterozygous on 23.
+    DiploidMales,
+    /// As autosomes, because 24 or 26 has heterozygotes.
+    Heterozygotes,
+}
+
+/// The PCs that a scan is adjusted for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PcAdjustment {
+    /// The scan's own.
+    Computed {
+        /// How many.
+        count: usize,
+        /// How many of them stand above the noise.
+        significant: usize,
+    },
+    /// Those of an earlier run.
+    Given {
+        /// How many.
+        count: usize,
+        /// Where they came from.
+        origin: String,
+    },
+}
+
+impl fmt::Display for PcAdjustment {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Computed { count: pcs, significant } => {
+                write!(f, "{}, of which {significant} stand above the noise", count(*pcs, "PC"))
+            }
+            Self::Given { count: pcs, origin } => write!(f, "{} from {origin}", count(*pcs, "PC")),
+        }
+    }
+}
+
+impl fmt::Display for CodeReading {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Human => "as the human X, Y, XY and MT",
+            Self::HigherCodes => "as autosomes, because there are higher codes",
+            Self::NamedX => "as autosomes, because X has its own name",
+            Self::DiploidMales => "as autosomes, because males are heterozygous on 23",
+            Self::Heterozygotes => "as autosomes, because 24 or 26 has heterozygotes",
+        })
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::ReadGenotypes { samples, variants } => {
+                write!(f, "read {} and {}", count(*samples, "sample"), count(*variants, "variant"))
+            }
+            Self::ReadMatrix { features, samples, producer } => {
+                write!(f, "read {} and {}", count(*features, "feature"), count(*samples, "sample"))?;
+                producer.iter().try_for_each(|producer| write!(f, ", as {producer}"))
+            }
+            Self::Annotations => write!(f, "these columns describe the features, and are not samples"),
+            Self::NamedByFamily => write!(f, "IIDs repeat, so samples are named FID_IID"),
+            Self::ChromosomeCodes(reading) => {
+                write!(f, "chromosome codes 23 to 26 are read {reading}; --autosomes changes that")
+            }
+            Self::Matched { samples, sheet, column, rule } => {
+                let by = if column.is_empty() { "its row names".into() } else { format!("column {column}") };
+                write!(f, "matched {} to {sheet} by {by}{}", count(*samples, "sample"), how_compared(*rule))
+            }
+            Self::Factor { variable, levels } => {
+                write!(
+                    f,
+                    "{variable} is a factor with {}: {} (the reference)",
+                    count(levels.len(), "level"),
+                    levels[0]
+                )?;
+                match &levels[1..] {
+                    [other] => write!(f, " and {other}"),
+                    others => write!(f, ", {}", list(others)),
+                }
+            }
+            Self::Numeric(names) => {
+                write!(f, "{} {} numeric", list(names), if names.len() == 1 { "is" } else { "are" })
+            }
+            Self::OneSlope(name) => write!(
+                f,
+                "{name} holds small whole numbers and gets one slope; if they are labels, give --factor {name}"
+            ),
+            Self::ComparedOn(rows) => {
+                write!(f, "the two models are compared on the {rows} rows that are complete for both")
+            }
+            Self::Values(kind) => f.write_str(what_was_done(*kind)),
+            Self::ValuesOfModel(kind) => write!(f, "the values are taken as `{}`, like the model's", kind.name()),
+            Self::Normalized(Normalization::None) => write!(f, "the samples were not normalised"),
+            Self::Normalized(Normalization::Median) => write!(f, "the samples were shifted to the same median"),
+            Self::Normalized(Normalization::Quantile) => write!(f, "the samples were quantile-normalised"),
+            Self::DefaultContrasts(labels) => {
+                write!(f, "no --contrast was given, so the last main effect is tested: {}", list(labels))
+            }
+            Self::BlockCorrelation { column, correlation } => write!(
+                f,
+                "samples with the same {column} have a consensus correlation of {}",
+                significant(*correlation, 4)
+            ),
+            Self::PriorDf(df) => write!(f, "the variances are moderated with prior df {}", significant(*df, 6)),
+            Self::Table { stem, contrast } => write!(f, "the table {stem} is {contrast}"),
+            Self::MeanImputed(values) => write!(f, "{} set to the mean of the row", count(*values, "missing value")),
+            Self::HardCalls => write!(
+                f,
+                "the PCA uses hard calls: a dosage within 0.1 of 0, 1 or 2 is a call, and any other is missing"
+            ),
+            Self::AlleleSharing => {
+                write!(f, "heterozygotes are scarce, as in inbred lines, so kinship is judged by allele sharing")
+            }
+            Self::MinusNineIsMissing => write!(f, "-9 is read as missing in"),
+            Self::Adjusted(pcs) => write!(f, "adjusted for {pcs}"),
+            Self::RelativesSought(origin) => write!(f, "{origin} lists no relatives, so they were looked for here"),
+            Self::RankNormalized => write!(f, "quantitative traits were replaced by the normal scores of their ranks"),
+            Self::DosagesTested(least) => {
+                write!(f, "dosages are used, and variants with an imputation quality under {least} are not tested")
+            }
+            Self::DosagesProjected => write!(f, "dosages are used"),
+            Self::XCoding => write!(f, "on X, males are coded 0 or 2 and sex is a covariate"),
+            Self::HaploidCoding => {
+                write!(f, "on Y and MT the effect is that of the one copy, and females are left out on Y")
+            }
+            Self::BinaryTrait { name, cases, controls, case, control } => {
+                let cases = count(*cases, "case");
+                let controls = count(*controls, "control");
+                write!(f, "{name} is case/control: {cases} ({case}) and {controls} ({control})")
+            }
+            Self::QuantitativeTrait { name, samples } => {
+                write!(f, "{name} is quantitative, in {} samples", thousands(*samples))
+            }
+            Self::MatchedFeatures { matched, total, by } => {
+                let share = percent(*matched as f64 / *total as f64);
+                let how = match by {
+                    Some(MatchedBy::Position) => "position and alleles",
+                    Some(MatchedBy::Id) => "ID and alleles, as the positions differ",
+                    None => "ID",
+                };
+                write!(
+                    f,
+                    "matched {} of the model's {} ({share}) by {how}",
+                    thousands(*matched),
+                    count(*total, "feature")
+                )
+            }
+            Self::Reoriented { swapped, flipped } => write!(
+                f,
+                "of those, {} count the other allele and {} are on the other strand",
+                thousands(*swapped),
+                thousands(*flipped)
+            ),
+            Self::Corrected(Correction::Full) => {
+                write!(f, "scores are corrected for absent values and for the shrinkage of new samples")
+            }
+            Self::Corrected(Correction::None) => {
+                write!(f, "scores are not corrected, so those of new samples shrink toward 0")
+            }
+        }
+    }
+}
+
+fn how_compared(rule: NameRule) -> &'static str {
+    match rule {
+        NameRule::Exact => "",
+        NameRule::Mangled => ", once both are rewritten as R rewrites names",
+        NameRule::FileStem => ", without folders and file endings",
+    }
+}
+
+fn what_was_done(kind: ValueKind) -> &'static str {
+    match kind {
+        ValueKind::Counts => {
+            "the values are counts: they were filtered, normalised by TMM and taken as log2 counts per million"
+        }
+        ValueKind::Intensities => "the values are intensities: they were taken as log2, with 0 as missing",
+        ValueKind::Proportions => "the values are proportions: they were taken as log2(p / (1 - p))",
+        ValueKind::Log => "the values were taken for logs, and used as they are",
+        ValueKind::Plain => "the values were used as they are; --values names a kind that needs a log",
+    }
+}

@@ -1,0 +1,88 @@
+//! What to scan, and how.
+
+use eigene_model::scan::{LEAST_QUALITY, MinusNine, TraitType};
+use eigene_model::{DesignOptions, Formula};
+
+use crate::error::{Error, refuse};
+
+/// What to scan.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    /// The traits, unless the study has a table of them, and the covariates.
+    pub formula: Formula,
+    /// Factors and references.
+    pub design: DesignOptions,
+    /// What traits of numbers are.
+    pub trait_type: TraitType,
+    /// What −9 means in a sheet.
+    pub minus_nine: MinusNine,
+    /// Whether quantitative traits are replaced by the normal scores of their ranks.
+    pub rank_normalize: bool,
+    /// How many PCs to adjust for: by default all that the study was given, or else ten of its own.
+    /// With 0 of its own, neither structure nor kinship is checked.
+    pub pcs: Option<usize>,
+    /// What is done about relatives. By default they go, unless that is over a fifth of the samples.
+    pub relatives: Option<RelativesRule>,
+    /// The lowest imputation quality of a tested variant.
+    pub least_quality: f64,
+    /// Only rows with a p-value up to this go to the sink.
+    pub max_p: Option<f64>,
+    /// The share of the variants that this run scans, if not all.
+    pub shard: Option<Share>,
+}
+
+/// What is done about related samples.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RelativesRule {
+    /// One of each pair goes, however many that is.
+    Drop,
+    /// All stay.
+    Keep,
+}
+
+/// One of several runs that share the variants.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Share {
+    /// Its number, from 1.
+    pub number: usize,
+    /// How many there are.
+    pub count: usize,
+}
+
+impl Plan {
+    /// A scan adjusted for PCs, without relatives.
+    pub fn new(formula: Formula) -> Self {
+        Self {
+            formula,
+            design: Default::default(),
+            trait_type: Default::default(),
+            minus_nine: Default::default(),
+            rank_normalize: false,
+            pcs: None,
+            relatives: None,
+            least_quality: LEAST_QUALITY,
+            max_p: None,
+            shard: None,
+        }
+    }
+
+    pub(super) fn computes_pcs(&self, has_given_pcs: bool) -> bool {
+        !has_given_pcs && self.pcs != Some(0)
+    }
+
+    /// Refuses a plan that cannot work, whatever the data.
+    pub(super) fn check(&self, has_trait_table: bool, has_given_pcs: bool) -> Result<(), Error> {
+        if let Some(share) = self.shard {
+            if self.computes_pcs(has_given_pcs) {
+                refuse!("a shard needs --pcs-from or --pcs 0, so that the PCA is not done again in each");
+            }
+            if !(1..=share.count).contains(&share.number) {
+                refuse!("a shard's number must be from 1 to the number of shards");
+            }
+        }
+        if has_trait_table == self.formula.response_label().is_some() {
+            refuse!("name the traits either on the left of `~` or with --traits");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! What a scan does about relatives.
+
+use eigene_io::output::percent;
+use eigene_model::names::{count, thousands};
+use eigene_model::scan::Phenotypes;
+use eigene_pca::kinship::RelatedPairs;
+
+use super::plan::RelativesRule;
+use crate::account::{Account, Reason, Unit, Warning};
+use crate::error::{Error, refuse};
+
+/// Leaving out more than this share of the samples needs the user's word.
+const MOST_RELATIVES: f64 = 0.2;
+const MIXED_MODEL: &str = "such a cohort needs a mixed model, which eigene does not fit; to go on all the same, give --relatives drop or --relatives keep";
+
+/// Makes each trait missing in one of each related pair that has it. Cases are kept first.
+pub(super) fn leave_out(
+    phenotypes: &mut Phenotypes,
+    related: &RelatedPairs,
+    rule: Option<RelativesRule>,
+    account: &mut Account,
+) -> Result<(), Error> {
+    if rule == Some(RelativesRule::Keep) {
+        if related.is_partial || !related.pairs.is_empty() {
+            account.note(Warning::RelativesKept);
+        }
+        return Ok(());
+    }
+    if related.is_partial {
+        if rule.is_none() {
+            refuse!("the samples are one large family; {MIXED_MODEL}");
+        }
+        account.note(Warning::FamilyPartlyBroken);
+    }
+    if related.pairs.is_empty() {
+        return Ok(());
+    }
+
+    let mut losses = Vec::new();
+    for place in 0..phenotypes.traits().len() {
+        let before = phenotypes.traits()[place].samples();
+        let kept = related.choose(&phenotypes.traits()[place].priorities());
+        phenotypes.keep_only(place, &kept);
+        let scanned = &phenotypes.traits()[place];
+        let lost = before - scanned.samples();
+        if rule.is_none() && lost as f64 > MOST_RELATIVES * before as f64 {
+            refuse!(
+                "leaving out relatives would take {} of the {} with `{}` ({}); {MIXED_MODEL}",
+                thousands(lost),
+                count(before, "sample"),
+                scanned.name,
+                percent(lost as f64 / before as f64)
+            );
+        }
+        losses.push(lost);
+    }
+    let most = losses.iter().copied().max().unwrap_or(0);
+    let fewer_for_some = losses.iter().any(|&lost| lost < most);
+    account.set_aside(most, Unit::Sample, Reason::Related { fewer_for_some });
+    Ok(())
+}

@@ -1,0 +1,166 @@
+//! Choosing the samples of a study, and matching them to their sheets.
+
+use std::path::{Path, PathBuf};
+
+use eigene_io::{Genotypes, Matrix, MatrixFile, SampleNames, SavedPcs, Table, TableOptions};
+
+use super::genotyped::Genotyped;
+use super::selection::Selection;
+use super::sheet::{Role, Sheet};
+use super::{Data, Study};
+use crate::account::{Account, Choice, Reason, Unit, Warning};
+use crate::error::Error;
+
+/// The files that describe the samples.
+#[derive(Debug, Clone, Default)]
+pub struct SheetOptions {
+    /// The sheets.
+    pub paths: Vec<PathBuf>,
+    /// Their column of IDs, where it cannot be told.
+    pub id_column: Option<String>,
+}
+
+/// What goes into a [`Study`] beside its matrix or genotypes, which come last.
+///
+/// The sheets choose the samples of a matrix: a column that they do not list is no sample, and a row
+/// of theirs with no column is an error. Genotyped samples stay whether or not they are listed.
+#[derive(Debug, Clone, Default)]
+pub struct StudyBuilder {
+    sheets: Vec<(Table, Role)>,
+    id_column: Option<String>,
+    selection: Selection,
+    keeps_unlisted: bool,
+    pcs: Option<SavedPcs>,
+}
+
+impl StudyBuilder {
+    /// With the sheets in these files, and this selection.
+    pub(crate) fn open(sheets: &SheetOptions, selection: &Selection, reading: &TableOptions) -> Result<Self, Error> {
+        let mut builder = Self { id_column: sheets.id_column.clone(), selection: selection.clone(), ..Self::default() };
+        for path in &sheets.paths {
+            builder = builder.sheet(Table::open(path, reading)?);
+        }
+        Ok(builder)
+    }
+
+    /// Adds a table or polars frame with a row for each sample. Several are joined by ID.
+    pub fn sheet(mut self, sheet: impl Into<Table>) -> Self {
+        self.sheets.push((sheet.into(), Role::Sheet));
+        self
+    }
+
+    /// Adds a sheet of which every column but the IDs is a trait to scan.
+    pub fn traits(mut self, traits: impl Into<Table>) -> Self {
+        self.sheets.push((traits.into(), Role::Traits));
+        self
+    }
+
+    /// Names the sheets' column of IDs.
+    pub fn id_column(self, name: impl Into<String>) -> Self {
+        Self { id_column: Some(name.into()), ..self }
+    }
+
+    /// Chooses samples, variants or features by hand.
+    pub fn selection(self, selection: Selection) -> Self {
+        Self { selection, ..self }
+    }
+
+    /// Keeps the columns of a matrix that the sheets do not list.
+    pub fn keep_unlisted(self) -> Self {
+        Self { keeps_unlisted: true, ..self }
+    }
+
+    /// Gives a scan the PCs and relatives of an earlier run.
+    pub fn pcs(self, pcs: SavedPcs) -> Self {
+        Self { pcs: Some(pcs), ..self }
+    }
+
+    /// The study of these genotypes.
+    pub fn genotypes(mut self, genotypes: Genotypes) -> Result<Study, Error> {
+        let mut account = Account::default();
+        let own_sheet = genotypes.samples.sheet()?;
+        let genotyped = Genotyped::new(genotypes, &self.selection, &mut account)?;
+        let names = genotyped.file().samples.names();
+        let mut sheet = self.join(names, Some((own_sheet, Role::Own)), &mut account)?;
+        sheet.keep(genotyped.samples_in_file());
+        Ok(Study { sheet, data: Data::Genotypes(genotyped), pcs: self.pcs, account })
+    }
+
+    /// The study of a matrix of numbers.
+    pub fn matrix(self, mut matrix: Matrix) -> Result<Study, Error> {
+        let names = SampleNames { names: matrix.samples.clone(), ..SampleNames::default() };
+        self.with_values(&names, None, |samples| {
+            matrix.keep_samples(samples);
+            Ok(matrix)
+        })
+    }
+
+    /// The study of a table or polars frame with a column of IDs and a column for each sample.
+    pub fn matrix_table(self, table: impl Into<Table>) -> Result<Study, Error> {
+        self.matrix_file(MatrixFile::new(table.into())?)
+    }
+
+    /// The study of a matrix in a file, of which only the chosen samples are read.
+    pub fn matrix_file(self, file: MatrixFile) -> Result<Study, Error> {
+        let names = file.samples().clone();
+        let role = if file.has_samples_in_rows() { Role::Matrix } else { Role::Own };
+        let own_sheet = file.own_sheet().map(|table| (table.clone(), role));
+        self.with_values(&names, own_sheet, |samples| Ok(file.read(samples)?))
+    }
+
+    /// The study of the matrix at `path`. With `describing`, the samples are in rows, and it picks
+    /// the columns that are not features.
+    pub(crate) fn open_matrix(
+        self,
+        path: &Path,
+        reading: &TableOptions,
+        describing: Option<impl FnOnce(&Table) -> Vec<usize>>,
+    ) -> Result<Study, Error> {
+        let Some(describing) = describing else { return self.matrix_file(MatrixFile::open(path, reading)?) };
+        let table = Table::open(path, reading)?;
+        let columns = describing(&table);
+        self.matrix_file(MatrixFile::with_samples_in_rows(table, &columns)?)
+    }
+
+    fn join(&mut self, names: &SampleNames, own: Option<(Table, Role)>, account: &mut Account) -> Result<Sheet, Error> {
+        Sheet::join(std::mem::take(&mut self.sheets), own, names, self.id_column.as_deref(), account)
+    }
+
+    /// `read` gives the matrix of some of the samples.
+    fn with_values(
+        mut self,
+        names: &SampleNames,
+        own_sheet: Option<(Table, Role)>,
+        read: impl FnOnce(&[usize]) -> Result<Matrix, Error>,
+    ) -> Result<Study, Error> {
+        self.selection.require_no_genome()?;
+        let mut account = Account::default();
+        let mut sheet = self.join(names, own_sheet, &mut account)?;
+        let mut samples = self.selection.samples(names, &mut account)?;
+        if !self.keeps_unlisted {
+            sheet.require_data_for_every_row(names)?;
+            sheet.retain_listed(&mut samples, &mut account);
+        }
+        sheet.keep(&samples);
+
+        let mut matrix = read(&samples)?;
+        describe_matrix(&matrix, &mut account);
+        let rows =
+            self.selection.rows(matrix.features.len(), |row| &matrix.features[row], Unit::Feature, &mut account)?;
+        matrix.keep_rows(&rows);
+        Ok(Study { sheet, data: Data::Matrix(matrix), pcs: self.pcs, account })
+    }
+}
+
+fn describe_matrix(matrix: &Matrix, account: &mut Account) {
+    let notes = &matrix.notes;
+    account.note(Choice::ReadMatrix {
+        features: matrix.features.len(),
+        samples: matrix.samples.len(),
+        producer: notes.producer.clone(),
+    });
+    account.note_named(Choice::Annotations, matrix.annotations.iter().map(|annotation| &annotation.name));
+    account.set_aside_named(&notes.not_features, Unit::Row, Reason::NotAFeature);
+    account.note_named(Warning::RepeatedIds, &notes.repeated);
+    account.note_named(Warning::DateIds, &notes.dates);
+}

@@ -1,0 +1,96 @@
+//! The genotypes of a study.
+
+use std::fmt;
+use std::sync::Arc;
+
+use eigene_io::{Genotypes, Variants};
+use eigene_linalg::genotype::{Ploidy, Sex, Subset};
+
+use super::inheritance;
+use super::selection::Selection;
+use crate::account::{Account, Choice, Reason, Unit};
+use crate::error::Error;
+
+/// The genotypes of a study's samples, with each sample's sex and each chromosome's ploidy.
+///
+/// Samples are numbered as in the study, and variants as in the whole [`table`](Self::table).
+#[derive(Clone)]
+pub struct Genotyped {
+    file: Arc<Genotypes>,
+    samples_in_file: Vec<usize>,
+    sexes: Vec<Option<Sex>>,
+    chosen: Vec<usize>,
+    ploidies: Vec<Ploidy>,
+}
+
+impl Genotyped {
+    pub(super) fn new(file: Genotypes, selection: &Selection, account: &mut Account) -> Result<Self, Error> {
+        account.note(Choice::ReadGenotypes { samples: file.samples.count(), variants: file.variants.len() });
+        account.set_aside(file.filtered, Unit::Record, Reason::FailedFilter);
+        if file.samples.names().by_family {
+            account.note(Choice::NamedByFamily);
+        }
+        let ploidies = inheritance::ploidies(&file, selection.autosomes, account)?;
+        let samples_in_file = selection.samples(file.samples.names(), account)?;
+        let chosen = selection.variants(&file.variants, account)?;
+        let sexes = samples_in_file.iter().map(|&sample| file.samples.sexes[sample]).collect();
+        Ok(Self { file: Arc::new(file), samples_in_file, sexes, chosen, ploidies })
+    }
+
+    /// The genotypes before anything was chosen.
+    pub fn file(&self) -> &Genotypes {
+        &self.file
+    }
+
+    /// For each sample of the study, its number in the [`file`](Self::file).
+    pub fn samples_in_file(&self) -> &[usize] {
+        &self.samples_in_file
+    }
+
+    /// Each sample's sex, where it is known.
+    pub fn sexes(&self) -> &[Option<Sex>] {
+        &self.sexes
+    }
+
+    /// Every variant, chosen or not.
+    pub fn table(&self) -> &Variants {
+        &self.file.variants
+    }
+
+    /// The variants that were chosen.
+    pub fn chosen_variants(&self) -> &[usize] {
+        &self.chosen
+    }
+
+    /// The ploidy of each chromosome of the table.
+    pub fn ploidies(&self) -> &[Ploidy] {
+        &self.ploidies
+    }
+
+    /// The ploidy of a variant.
+    pub fn ploidy_of(&self, variant: usize) -> Ploidy {
+        self.ploidies[self.table().loci()[variant].chromosome as usize]
+    }
+
+    /// The calls of all the study's samples at some rising variants.
+    pub fn calls<'a>(&'a self, variants: &'a [usize]) -> Subset<'a> {
+        Subset::new(self.file.source(), variants).with_samples(&self.samples_in_file)
+    }
+
+    /// The calls of all the study's samples at every variant of the table.
+    pub fn all_calls(&self) -> Subset<'_> {
+        Subset::of_samples(self.file.source(), &self.samples_in_file)
+    }
+
+    /// The calls of some of the study's samples at some rising variants.
+    pub fn calls_of<'a>(&'a self, samples: &[usize], variants: &'a [usize]) -> Subset<'a> {
+        let in_file: Vec<usize> = samples.iter().map(|&sample| self.samples_in_file[sample]).collect();
+        Subset::new(self.file.source(), variants).with_samples(&in_file)
+    }
+}
+
+impl fmt::Debug for Genotyped {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Genotyped({} samples × {} variants)", self.samples_in_file.len(), self.chosen.len())
+    }
+}

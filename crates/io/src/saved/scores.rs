@@ -1,0 +1,156 @@
+//! The scores and relatives in the folder of a PCA or a projection, which a scan can use.
+
+use std::io::Write;
+use std::path::Path;
+
+use eigene_linalg::{Mat, MatRef};
+use eigene_model::names::count;
+use eigene_pca::kinship::RelatedPairs;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::model::SavedModel;
+use crate::error::Error;
+use crate::output::{OutputDir, ResultTable};
+use crate::table::{Table, TableOptions};
+
+/// The file that says what else the folder holds. A folder of version 1 has none.
+const CONTENTS: &str = "scores.json";
+const VERSION: u32 = 2;
+
+/// Some samples' places on PCs.
+#[derive(Debug, Clone)]
+pub struct Scores {
+    /// Each sample's name.
+    pub samples: Vec<String>,
+    /// Samples × PCs.
+    pub values: Mat<f64>,
+}
+
+/// PCs from an earlier run, and what it knew of relatives.
+#[derive(Debug, Clone)]
+pub struct SavedPcs {
+    /// What messages call them.
+    pub origin: String,
+    /// The scores.
+    pub scores: Scores,
+    /// The relatives, with samples numbered as in `scores`.
+    pub relatives: Relatives<RelatedPairs>,
+}
+
+/// What a run knew of relatives.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Relatives<List> {
+    /// It looked for them.
+    Listed(List),
+    /// It was a PCA that was told not to look, or one of a matrix.
+    Skipped,
+    /// It was a projection, which does not look.
+    Unknown,
+}
+
+/// A table of related pairs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PairTable {
+    /// Its rows, where the folder says.
+    pub pairs: Option<usize>,
+    /// Whether they are only the closest pairs of one large family.
+    pub is_partial: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    version: u32,
+    relatives: Relatives<PairTable>,
+}
+
+/// `PC1`, `PC2` and so on.
+pub fn pc_names(count: usize) -> impl Iterator<Item = String> {
+    (1..=count).map(|pc| format!("PC{pc}"))
+}
+
+impl Scores {
+    /// The stem of their table, which is read back as TSV.
+    pub const STEM: &str = "scores";
+
+    /// The table of these samples' scores.
+    pub fn table<'a>(samples: &'a [String], values: MatRef<'a, f64>) -> ResultTable<'a> {
+        ResultTable::new(samples.len()).with("sample", |i| &samples[i]).with_matrix(pc_names(values.ncols()), values)
+    }
+
+    /// Reads their table in the folder of a PCA or a projection.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let table = Table::open(&folder.join(format!("{}.tsv", Self::STEM)), &TableOptions::default())?;
+        let frame = table.frame(&Vec::from_iter(1..table.names().len()), &[])?;
+        let columns = frame.names().iter().map(|name| frame.numbers(name)).collect::<Result<Vec<_>, _>>()?;
+        let values = Mat::from_fn(frame.rows(), columns.len(), |i, j| columns[j][i]);
+        Ok(Self { samples: table.texts(&[0])?.concat(), values })
+    }
+}
+
+impl PairTable {
+    /// The stem of the table, which is read back as TSV.
+    pub fn stem(self) -> &'static str {
+        if self.is_partial { "closest_relatives" } else { "relatives" }
+    }
+
+    fn read(self, folder: &Path, samples: &[String]) -> Result<RelatedPairs, Error> {
+        let table = Table::open(&folder.join(format!("{}.tsv", self.stem())), &TableOptions::default())?;
+        if let Some(written) = self.pairs.filter(|&written| written != table.rows()) {
+            let problem =
+                format!("it lists {} where the PCA wrote {written}; run that again", count(table.rows(), "pair"));
+            return Err(Error::content(table.origin(), problem));
+        }
+        let names = table.texts(&[table.column("sample_1")?, table.column("sample_2")?])?;
+        let places: HashMap<&String, usize> = samples.iter().zip(0..).collect();
+        let pairs = names[0].iter().zip(&names[1]).filter_map(|(a, b)| Some([*places.get(a)?, *places.get(b)?]));
+        Ok(RelatedPairs { pairs: pairs.collect(), is_partial: self.is_partial })
+    }
+}
+
+impl Relatives<PairTable> {
+    /// Records this beside the scores, whose names start with `prefix`.
+    pub fn save(self, out: &OutputDir, prefix: &str) -> Result<(), Error> {
+        out.write(&format!("{prefix}{CONTENTS}"), |file| {
+            serde_json::to_writer_pretty(&mut *file, &Contents { version: VERSION, relatives: self })?;
+            writeln!(file)
+        })
+    }
+
+    fn open(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join(CONTENTS);
+        if !path.exists() {
+            return Ok(Self::of_version_1(folder));
+        }
+        let bytes = std::fs::read(&path).map_err(Error::reading(&path))?;
+        match serde_json::from_slice::<Contents>(&bytes) {
+            Ok(contents) if contents.version <= VERSION => Ok(contents.relatives),
+            _ => Err(Error::content(path.display(), "this is damaged, or from a later eigene")),
+        }
+    }
+
+    /// A folder of version 1 tells it only by which files it has.
+    fn of_version_1(folder: &Path) -> Self {
+        for is_partial in [false, true] {
+            let table = PairTable { pairs: None, is_partial };
+            if folder.join(format!("{}.tsv", table.stem())).exists() {
+                return Self::Listed(table);
+            }
+        }
+        if folder.join(SavedModel::FILE).exists() { Self::Skipped } else { Self::Unknown }
+    }
+}
+
+impl SavedPcs {
+    /// Reads the folder of a PCA or a projection.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let scores = Scores::open(folder)?;
+        let relatives = match Relatives::open(folder)? {
+            Relatives::Listed(table) => Relatives::Listed(table.read(folder, &scores.samples)?),
+            Relatives::Skipped => Relatives::Skipped,
+            Relatives::Unknown => Relatives::Unknown,
+        };
+        Ok(Self { origin: folder.display().to_string(), scores, relatives })
+    }
+}
