@@ -57,6 +57,12 @@ from_plink <- function(input, step) {
 }
 add_case(scan_command("cohort.bed"), tables = from_plink(c("--bfile", scratch("cohort")), 3), tolerance = 2e-5)
 
+# PLINK's scan adjusted for its own PCs.
+write.table(merge(read_plink("pca.eigenvec")[c("IID", "PC1", "PC2")], sheet[c("IID", "age")]), scratch("covariates"), quote = FALSE, row.names = FALSE)
+plink("--bfile", scratch("cohort"), "--pheno", file.path(folder, "people.tsv"), "--pheno-name height --covar", scratch("covariates"), "--autosome --glm omit-ref hide-covar --out", scratch("adjusted"))
+adjusted <- read_plink("adjusted.height.glm.linear")
+write_tsv(with(adjusted[seq(7, 1400, by = 7), ], data.frame(rsid = ID, beta = BETA, standard_error = SE)), "adjusted.tsv")
+
 # Firth's test, by maximising the penalised likelihood as it is defined.
 firth <- function(x, y) {
   objective <- function(beta) { p <- plogis(c(x %*% beta)); sum(dbinom(y, 1, p, log = TRUE)) + determinant(crossprod(x * sqrt(p * (1 - p))))$modulus[1] / 2 }
@@ -72,6 +78,10 @@ in_r <- function(trait, variants, ...) do.call(rbind, lapply(variants, function(
 }))
 sampled <- c(seq(7, 1400, by = 30), 1401:1405)
 add_case(scan_command("cohort.bed"), tables = list(weight.tsv = in_r("weight", c(sampled, 20, 40)), ill.tsv = in_r("ill - 1", sampled, family = binomial)), tolerance = 1e-6)
+# Ranks are taken among the samples that have the covariates, as qqnorm takes them but with ties at their mean.
+used <- !is.na(sheet$weight + sheet$age)
+scores <- replace(rep(NA, n), used, qnorm((rank(sheet$weight[used]) - 0.5) / sum(used)))
+add_case(scan_command("cohort.bed", "--rank-normalize"), tables = list(weight.tsv = in_r("scores", sampled)), tolerance = 1e-6)
 separated <- head(Filter(function(variant) sum(g[variant, ], na.rm = TRUE) %in% 2:6 && all(sheet$ill[which(g[variant, ] > 0)] == 1), 1:1400), 4)
 penalised <- sapply(separated, function(variant) with(na.omit(cbind(sheet[c("age", "centre", "ill")], g = g[variant, ])), firth(model.matrix(~ scale(age) + centre + g), ill - 1)))
 add_case(scan_command("cohort.bed"), tables = list(ill.tsv = data.frame(rsid = ids[separated], t(penalised), note = "Firth: separation")), tolerance = 1e-4)
@@ -94,8 +104,45 @@ undated <- function(from, to, type) stopifnot(system(sprintf("bcftools view --no
 undated("vcf.vcf.gz", "dosages.vcf.gz", "z"); undated("vcf.vcf.gz", "dosages.bcf", "b")
 tables <- from_plink(c("--pfile", scratch("dosages")), 1)
 add_case(scan_command("dosages.pgen"), tables = tables, tolerance = 2e-5)
-# The other formats round each dosage again.
-for (input in c("dosages-zlib.bgen", "dosages-zstd.bgen", "dosages.vcf.gz", "dosages.bcf")) add_case(scan_command(input), tables = tables, tolerance = 5e-3)
+# Each other format rounds the dosages its own way, so R is given those that the file holds.
+vcf_dosages <- function(name) {
+  lines <- system(sprintf("bcftools query -f '[%%GT=%%DS\t]\\n' %s", file.path(folder, name)), intern = TRUE)
+  cells <- do.call(rbind, strsplit(lines, "\t"))
+  called <- c(`0` = 0, `1` = 1)[substr(cells, 1, 1)] + c(`0` = 0, `1` = 1)[substr(cells, 3, 3)]
+  stated <- as.numeric(sub(".*=", "", cells))
+  matrix(ifelse(is.na(stated), called, stated), nrow(cells))
+}
+bgen_dosages <- function(name, inflate) {
+  file <- file(file.path(folder, name), "rb")
+  on.exit(close(file))
+  number <- function(size) readBin(file, "integer", size = size, endian = "little")
+  skip <- function(size) readBin(file, "raw", number(size))
+  skip(4)
+  t(replicate(60, {
+    skip(2); skip(2); skip(2); number(4)
+    replicate(number(2), skip(4))
+    block <- inflate(skip(4)[-(1:4)])
+    phased <- block[9 + n] == 1
+    bits <- as.integer(block[10 + n])
+    chances <- matrix(2^(1:bits - 1) %*% matrix(as.integer(rawToBits(block[-(1:(10 + n))]))[1:(2 * n * bits)], bits), 2) / (2^bits - 1)
+    ifelse(block[8 + 1:n] >= 128, NA, 2 - (if (phased) 1 else 2) * chances[1, ] - chances[2, ])
+  }))
+}
+unzstd <- function(bytes) {
+  writeBin(bytes, scratch("block.zst"))
+  stopifnot(system2("zstd", c("-dqf", scratch("block.zst"))) == 0)
+  readBin(scratch("block"), "raw", 1e6)
+}
+held <- list(dosages.vcf.gz = vcf_dosages("dosages.vcf.gz"), dosages.bcf = vcf_dosages("dosages.bcf"),
+  `dosages-zlib.bgen` = bgen_dosages("dosages-zlib.bgen", function(bytes) memDecompress(bytes, "gzip")), `dosages-zstd.bgen` = bgen_dosages("dosages-zstd.bgen", unzstd))
+for (input in names(held)) {
+  fits <- function(trait) do.call(rbind, lapply(tables[[paste0(trait, ".tsv")]]$rsid, function(id) {
+    fit <- lm(reformulate(c("age", "centre", "g"), trait), cbind(sheet, g = held[[input]][as.integer(sub("v", "", id)), ]))
+    test <- coef(summary(fit))["g", ]
+    data.frame(rsid = id, beta = test[[1]], standard_error = test[[2]], p_value = test[[4]], n = nobs(fit))
+  }))
+  add_case(scan_command(input), tables = list(height.tsv = fits("height"), weight.tsv = fits("weight")), tolerance = 5e-6)
+}
 
 alternatives <- rep(c(2, 3, 5, 7), 3)
 drawn <- function() t(sapply(seq_along(alternatives), function(site) sample(0:alternatives[site], n, TRUE, prob = c(1, 1, rep(c(0.3, 0.01, 0)[ceiling(site / 4)], alternatives[site] - 1)))))

@@ -3,7 +3,7 @@
 use eigene_analysis::io::polars::df;
 use eigene_analysis::{Resources, Study, de};
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+pub(crate) fn main() -> Result<(), Box<dyn std::error::Error>> {
     let logs = df!(
         "gene" => ["ACTB", "IFIT1", "GAPDH", "TP53"],
         "a" => [12.1, 4.2, 11.3, 7.9], "b" => [12.3, 3.9, 11.1, 8.2],

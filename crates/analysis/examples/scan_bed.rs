@@ -5,7 +5,7 @@ use std::path::Path;
 use eigene_analysis::io::{GenotypeOptions, Genotypes, Table, TableOptions};
 use eigene_analysis::{Resources, Study, gwas};
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+pub(crate) fn main() -> Result<(), Box<dyn std::error::Error>> {
     let genotypes = Genotypes::open(&["cohort.bed".into()], GenotypeOptions::default())?;
     let sheet = Table::open(Path::new("people.tsv"), &TableOptions::default())?;
     let study = Study::builder().sheet(sheet).genotypes(genotypes)?;

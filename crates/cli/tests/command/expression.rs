@@ -188,3 +188,18 @@ fn ids_may_stand_in_the_last_column() {
         assert_eq!(result(scratch.edit(matrix, "m.tsv", |_, cells| cells.rotate_left(1)), "m.tsv", "sheet.tsv"), clean);
     }
 }
+
+#[test]
+fn lists_choose_the_genes() {
+    let scratch = Scratch::with_fixtures("de");
+    scratch.run(&format!("de logs.tsv {DE} sheet.tsv"));
+    let whole = scratch.table("out/x.tsv");
+    let ids = &whole.texts("ID")[..20];
+    scratch.write("wanted", ids.join("\n")).write("unwanted", ids[..5].join("\n"));
+    scratch.run(&format!("de logs.tsv {DE} sheet.tsv --extract wanted --exclude unwanted"));
+    let chosen = scratch.table("out/x.tsv");
+    assert_eq!(chosen.rows.len(), 15);
+    for id in &ids[5..] {
+        assert_eq!(chosen.cell(id, "logFC"), whole.cell(id, "logFC"));
+    }
+}

@@ -244,3 +244,94 @@ fn shards_merge_to_the_bytes_of_one_run() {
     std::fs::remove_file(scratch.path("s2/run.json")).unwrap();
     scratch.refuses("merge s1 s2 s3 s4 --out out", &["not a finished shard"]);
 }
+
+#[test]
+fn a_scan_adjusted_for_pcs_agrees_with_plinks_on_its_own_pcs() {
+    let scratch = cohort();
+    scratch.run("pca cohort.bed --as-is -k 2 --out pcs");
+    scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from pcs --out scan");
+    let found = scratch.table("scan/height.tsv");
+    let expected = scratch.table("adjusted.tsv");
+    assert_eq!(expected.rows.len(), 200);
+    for rsid in expected.texts("rsid") {
+        let std_error = expected.number(rsid, "standard_error");
+        assert_near(found.number(rsid, "standard_error"), std_error, 2e-5);
+        // Each program's PCs have a residual of their own, which moves β by a share of its error.
+        assert!((found.number(rsid, "beta") - expected.number(rsid, "beta")).abs() < 1e-4 * std_error, "{rsid}");
+    }
+}
+
+#[test]
+fn lists_and_regions_choose_variants_and_change_no_result() {
+    let scratch = cohort();
+    let scan = |options: &str| {
+        scratch.run(&format!("gwas cohort.bed 'height ~ age' {SCAN} {options} --out out"));
+        scratch.table("out/height.tsv")
+    };
+    let whole = scan("");
+    // Variant i lies at 3,000,000 + 200,000·i, and chromosome 2 starts with the 351st.
+    scratch.write("ids", "rs9\nrs7\nabsent\nrs400\n").write("seven", "rs7\n");
+    scratch.write("spans", "chr1 3200000 4400000\n1 3400000 3600000\n2 73200000 73200001\n9 1 100\n");
+    scratch.write("spans.bed", "1\t3200000\t3600000\n");
+    for (options, expected) in [
+        ("--extract ids", &["rs7", "rs9", "rs400"][..]),
+        ("--extract ids --exclude seven", &["rs9", "rs400"]),
+        ("--regions spans", &["rs1", "rs2", "rs3", "rs4", "rs5", "rs6", "rs7", "rs351"]),
+        ("--regions spans.bed", &["rs2", "rs3"]),
+        ("--extract ids --exclude-regions spans", &["rs9", "rs400"]),
+    ] {
+        let chosen = scan(options);
+        assert_eq!(chosen.texts("rsid"), expected, "{options}");
+        assert!(chosen.rows.iter().all(|row| whole.rows.contains(row)), "{options}");
+    }
+    scratch.refuses(
+        &format!("gwas cohort.bed 'height ~ 1' {SCAN} --extract seven --exclude ids --out out"),
+        &["ids leaves no variant"],
+    );
+}
+
+#[test]
+fn a_fam_that_lost_a_line_is_told_by_the_padding_of_the_bed() {
+    let scratch = cohort();
+    // 300 samples fill each row's last byte, and 299 take as many bytes.
+    let bed = scratch.bytes("cohort.bed");
+    let rows: Vec<u8> = bed[3..].chunks(76).flat_map(|row| &row[..75]).copied().collect();
+    scratch.write("cohort.bed", [&bed[..3], &rows].concat());
+    scratch.edit("cohort.fam", "cohort.fam", |line, cells| cells.retain(|_| line < 300));
+    scratch.run("pca cohort --as-is --out out");
+    scratch.edit("cohort.fam", "cohort.fam", |line, cells| cells.retain(|_| line != 10));
+    scratch.refuses("pca cohort --as-is --out out", &["lists 299 samples", "lines are missing"]);
+}
+
+#[test]
+fn a_folder_of_version_one_still_gives_its_pcs_and_relatives() {
+    let scratch = cohort();
+    let stored = crate::scratch::root().join("fixtures/stored/pca-1");
+    for file in ["scores.tsv", "relatives.tsv"] {
+        scratch.write(&format!("pcs/{file}"), std::fs::read(stored.join(file)).unwrap());
+    }
+    let line = "gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from pcs --out out";
+    assert!(scratch.run(line).contains("left out 10 samples related"));
+    std::fs::rename(scratch.path("pcs/relatives.tsv"), scratch.path("pcs/closest_relatives.tsv")).unwrap();
+    scratch.refuses(line, &["one large family"]);
+}
+
+#[test]
+fn a_merged_report_has_the_pcs_in_its_methods_in_every_version_of_a_shard() {
+    let scratch = cohort();
+    scratch.run("pca cohort.bed -k 2 --out pca-1");
+    scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from pca-1 --shard 1/1 --out shard");
+    let stored = crate::scratch::root().join("fixtures/stored/adjusted-shard-1");
+    for shard in ["shard", &shlex::try_quote(stored.to_str().unwrap()).unwrap()] {
+        scratch.run(&format!("merge {shard} --out out"));
+        assert!(scratch.read("out/report.html").contains("Tests were adjusted for 2 PCs from pca-1 (Price"), "{shard}");
+    }
+}
+
+#[test]
+fn a_list_of_relatives_that_lost_rows_is_refused() {
+    let scratch = cohort();
+    scratch.run("pca cohort.bed --out pcs");
+    scratch.edit("pcs/relatives.tsv", "pcs/relatives.tsv", |line, cells| cells.retain(|_| line < 4));
+    scratch.refuses("gwas cohort.bed 'height ~ 1' --samples people.tsv --pcs-from pcs --out out", &["lists 3 pairs"]);
+}

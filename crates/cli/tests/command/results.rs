@@ -94,3 +94,17 @@ fn a_closed_pipe_is_a_quiet_success() {
         .unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[test]
+fn each_figure_is_drawn_as_png_when_asked() {
+    let scratch = Scratch::with_fixtures("lm");
+    scratch.run("ttest sleep.tsv 'extra ~ group' --png --out out");
+    let plots = names(&scratch, "out/plots");
+    let stems: Vec<&str> = plots.iter().filter_map(|name| name.strip_suffix(".svg")).collect();
+    assert_eq!(stems.len(), 4);
+    for stem in stems {
+        let picture = resvg::tiny_skia::Pixmap::decode_png(&scratch.bytes(&format!("out/plots/{stem}.png"))).unwrap();
+        let inked = picture.pixels().iter().filter(|pixel| pixel.red() < 128).count();
+        assert!(picture.width() > 400 && inked > 500 && 2 * inked < picture.pixels().len(), "{stem}");
+    }
+}
