@@ -79,6 +79,9 @@ impl Settings {
 
     /// Loads, analyses and saves. Rows are written to `out` as they are made.
     pub fn run(&self, out: &OutputDir, resources: Resources) -> Result<Outcome, Error> {
+        if self.plan.computes_pcs(self.pcs_from.is_some()) {
+            out.require_free("pca/scores.tsv")?;
+        }
         let study = self.load(resources)?;
         let mut tables = Tables::new(out, study.genotypes()?, self.bgzip);
         let outcome = self.plan.analyze(&study, &mut tables, resources)?;

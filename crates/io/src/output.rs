@@ -1,18 +1,25 @@
 //! Writing results: whole or not at all, and only over what an earlier run wrote.
 
+mod exchange;
+mod listing;
 mod number;
 mod relatedness;
 mod scan;
 mod table;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use eigene_model::names::free_file_name;
+use exchange::{Journal, Staging};
+pub use listing::Summed;
+use listing::{Checksum, Listing};
 pub use number::{p_value_text, percent, significant};
+use rayon::prelude::*;
 pub use relatedness::write_grm;
 pub use scan::{FinishedTable, ScanFormat, ScanTable};
 pub use table::{Cell, Format, ResultTable};
@@ -21,10 +28,6 @@ use crate::error::{Error, Remedy};
 
 /// The record of a run. It is the last file to appear, so a folder that has it is complete.
 pub const RECORD: &str = "run.json";
-/// Where files are written until all are whole.
-const STAGING: &str = ".eigene-partial";
-/// In it: the files that may be in the folder, from the earlier run or this one, while they are exchanged.
-const JOURNAL: &str = "journal.json";
 
 /// A folder of results.
 ///
@@ -32,15 +35,29 @@ const JOURNAL: &str = "journal.json";
 /// are untouched, and dropping this removes all trace of the run.
 #[derive(Debug)]
 pub struct OutputDir {
-    path: PathBuf,
+    staging: Staging,
+    kind: String,
     /// The outermost folder that had to be made.
     made: Option<PathBuf>,
-    earlier: BTreeSet<String>,
-    written: Mutex<BTreeSet<String>>,
+    earlier: Listing,
+    /// When each of the earlier files had last changed, at the time when it was found unedited.
+    checked: BTreeMap<String, Option<SystemTime>>,
+    written: Mutex<BTreeMap<String, Checksum>>,
     /// Stems in use, in lower case.
     stems: Mutex<HashSet<String>>,
     /// Held for the life of the run, and released by the system however it ends.
     lock: Option<File>,
+}
+
+/// What a signal handler needs to remove the unfinished files of a run, since nothing is dropped after it.
+#[derive(Debug, Clone)]
+pub struct Unfinished(Staging);
+
+impl Unfinished {
+    /// Removes them, as dropping the [`OutputDir`] would.
+    pub fn remove(&self) {
+        self.0.remove();
+    }
 }
 
 /// Whether a name stays inside the folder that it is joined to.
@@ -48,80 +65,101 @@ pub(crate) fn is_inside(name: &str) -> bool {
     !name.is_empty() && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
 }
 
-/// The files that a record or journal lists, if eigene wrote it.
-fn listed_files(path: &Path) -> Option<Vec<String>> {
-    let record: serde_json::Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-    let files = record.get("files").filter(|_| record["program"] == "eigene")?.as_array()?;
-    Some(files.iter().filter_map(|name| name.as_str()).filter(|name| is_inside(name)).map(String::from).collect())
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn in_the_way(path: &Path, problem: impl std::fmt::Display) -> Error {
+    Error::content(path.display(), problem).mended_by(Remedy::OtherFolder)
 }
 
 impl OutputDir {
-    /// Makes the folder if need be, and checks at once that it can be written. No file of `inputs`
-    /// may be among the earlier results there.
+    /// [`for_command`](Self::for_command), for a program that writes just one kind of results.
     pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, Error> {
-        let made = path
-            .ancestors()
-            .take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists())
-            .last()
-            .map(Path::to_owned);
-        let staging = path.join(STAGING);
-        let lock = fs::create_dir_all(&staging)
-            .and_then(|()| File::create(staging.join("lock")))
-            .map_err(Error::writing(path))?;
+        Self::for_command("", path, inputs)
+    }
+
+    /// Makes the folder if need be, and checks at once that it can be written. Earlier results there
+    /// must be of the same `kind`, such as `pca`, be as they were written, and not be among `inputs`.
+    pub fn for_command(kind: &str, path: &Path, inputs: &[PathBuf]) -> Result<Self, Error> {
+        let absent = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+        let made = absent.last().map(Path::to_owned);
+        let staging = Staging { folder: path.into() };
+        fs::create_dir_all(staging.root()).map_err(Error::writing(path))?;
+        let lock = File::create(staging.lock()).map_err(Error::writing(path))?;
         // Some cluster file systems have no locks, and that alone must not stop a run.
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(Error::content(path.display(), "another run is writing here; wait for it")
-                .mended_by(Remedy::OtherFolder));
+            return Err(in_the_way(path, "another run is writing here; wait for it"));
         }
-        let earlier = [path.join(RECORD), staging.join(JOURNAL)]
-            .iter()
-            .filter_map(|listing| listed_files(listing))
-            .flatten()
-            .collect();
-        let out = Self {
-            path: path.into(),
+        staging.settle().map_err(Error::writing(path))?;
+        staging.clear();
+
+        let mut out = Self {
+            staging,
+            kind: kind.into(),
             made,
-            earlier,
+            earlier: Listing::read(path).unwrap_or_default(),
+            checked: BTreeMap::new(),
             written: Mutex::default(),
             stems: Mutex::default(),
             lock: Some(lock),
         };
-        let _ = fs::remove_dir_all(out.staged(""));
-        fs::create_dir(out.staged("")).map_err(Error::writing(path))?;
-        let replaced: HashSet<PathBuf> =
-            out.earlier.iter().filter_map(|name| path.join(name).canonicalize().ok()).collect();
-        if let Some(input) =
-            inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| replaced.contains(&input)))
-        {
-            return Err(Error::content(
-                input.display(),
-                "this input is a result in the output folder, and the run would replace it; copy it elsewhere",
-            )
-            .mended_by(Remedy::OtherFolder));
-        }
-        [RECORD, "report.html"].iter().try_for_each(|name| out.require_free(name))?;
+        fs::create_dir(out.staging.new_files()).map_err(Error::writing(path))?;
+        out.require_no_input(inputs)?;
+        out.require_same_kind()?;
+        out.require_unedited()?;
+        out.require_free(RECORD)?;
+        out.require_free("report.html")?;
         Ok(out)
+    }
+
+    fn require_no_input(&self, inputs: &[PathBuf]) -> Result<(), Error> {
+        let replaced: HashSet<PathBuf> =
+            self.earlier.files.keys().filter_map(|name| self.path().join(name).canonicalize().ok()).collect();
+        match inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| replaced.contains(&input))) {
+            Some(input) => Err(in_the_way(
+                input,
+                "this input is a result in the output folder, and the run would replace it; copy it elsewhere",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn require_same_kind(&self) -> Result<(), Error> {
+        if self.earlier.files.is_empty() || self.earlier.kind == self.kind {
+            return Ok(());
+        }
+        let writer = match self.earlier.kind.as_str() {
+            "" => "another program".to_owned(),
+            kind => format!("`eigene {kind}`"),
+        };
+        Err(in_the_way(self.path(), format!("this holds the results of {writer}, which would be lost; move them")))
+    }
+
+    /// A file is read again only if it has changed since it was last checked.
+    fn require_unedited(&mut self) -> Result<(), Error> {
+        let check = |name: &String| {
+            let path = self.path().join(name);
+            let changed = listing::modified(&path).ok();
+            let is_known = self.checked.get(name) == Some(&changed);
+            if !is_known && self.earlier.is_edited(self.path(), name).map_err(Error::reading(&path))? {
+                let problem = "this result has been edited since it was written, and the run would replace it; move it";
+                return Err(in_the_way(&path, problem));
+            }
+            Ok((name.clone(), changed))
+        };
+        self.checked = self.earlier.files.par_iter().map(|(name, _)| check(name)).collect::<Result<_, _>>()?;
+        Ok(())
     }
 
     /// The folder.
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.staging.folder
     }
 
-    /// Where the files of an unfinished run lie, for a signal handler to remove.
-    pub fn staged(&self, name: &str) -> PathBuf {
-        self.path.join(STAGING).join("new").join(name)
-    }
-
-    /// Removes the unfinished files under `staged("")`, as dropping would. It is for a signal handler,
-    /// after which nothing is dropped.
-    pub fn abandon(staged: &Path) {
-        // A journal stays, so that the next run knows which files an interrupted exchange left.
-        let _ = fs::remove_dir_all(staged);
-        if let Some(staging) = staged.parent() {
-            let _ = fs::remove_file(staging.join("lock"));
-            let _ = fs::remove_dir(staging);
-        }
+    /// The files of this run, for a signal handler to remove.
+    pub fn unfinished(&self) -> Unfinished {
+        Unfinished(self.staging.clone())
     }
 
     /// Refuses a name that would replace a file that no earlier run wrote.
@@ -129,21 +167,19 @@ impl OutputDir {
         if !is_inside(name) {
             return Err(Error::content(name, "a result must lie inside the output folder"));
         }
-        let target = self.path.join(name);
+        let target = self.path().join(name);
         let is_blocked = target.parent().is_some_and(|folder| folder.exists() && !folder.is_dir());
-        if is_blocked || target.symlink_metadata().is_ok_and(|found| found.is_dir() || !self.earlier.contains(name)) {
-            return Err(Error::content(
-                target.display(),
-                "this file is not from an earlier run, and a result would replace it; move it",
-            )
-            .mended_by(Remedy::OtherFolder));
+        let is_taken = |found: fs::Metadata| found.is_dir() || !self.earlier.files.contains_key(name);
+        if is_blocked || target.symlink_metadata().is_ok_and(is_taken) {
+            let problem = "this file is not from an earlier run, and a result would replace it; move it";
+            return Err(in_the_way(&target, problem));
         }
         Ok(())
     }
 
     /// A stem for files named after a user's `text`: safe, and unlike any stem given before.
     pub fn stem_for(&self, text: &str) -> String {
-        let mut stems = self.stems.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut stems = lock(&self.stems);
         free_file_name(text, |stem| stems.insert(stem))
     }
 
@@ -151,23 +187,24 @@ impl OutputDir {
     pub fn write(
         &self,
         name: &str,
-        contents: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>,
+        contents: impl FnOnce(&mut BufWriter<Summed<File>>) -> std::io::Result<()>,
     ) -> Result<(), Error> {
-        let staged = self.staged(name);
-        if self.written.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).insert(name.into()) {
+        let staged = self.staging.new_files().join(name);
+        let before = lock(&self.written).get(name).copied();
+        if before.is_none() {
             self.require_free(name)?;
-            staged.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::writing(&self.path))?;
+            staged.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::writing(self.path()))?;
         }
-        let write = |file| {
-            let mut writer = BufWriter::with_capacity(1 << 16, file);
-            contents(&mut writer).and_then(|()| writer.flush())
+        let write = || {
+            let file = File::options().create(true).append(true).open(staged)?;
+            let mut writer = BufWriter::with_capacity(1 << 16, Summed::new(file, before.unwrap_or_default()));
+            contents(&mut writer)?;
+            writer.flush()?;
+            Ok(writer.get_ref().checksum())
         };
-        File::options()
-            .create(true)
-            .append(true)
-            .open(staged)
-            .and_then(write)
-            .map_err(Error::writing(&self.path.join(name)))
+        let checksum = write().map_err(Error::writing(&self.path().join(name)))?;
+        lock(&self.written).insert(name.into(), checksum);
+        Ok(())
     }
 
     /// Writes these bytes, as [`write`](Self::write) does.
@@ -177,32 +214,14 @@ impl OutputDir {
 
     /// Writes `record` as `run.json` with the list of files, and exchanges the earlier results for these.
     pub fn commit(mut self, record: serde_json::Map<String, serde_json::Value>) -> Result<(), Error> {
-        let mut files = self.written.get_mut().unwrap_or_else(|poisoned| poisoned.into_inner()).clone();
-        files.insert(RECORD.into());
-        let listing = |mut record: serde_json::Map<_, _>, files: &BTreeSet<String>| {
-            record.shift_insert(0, "program".into(), "eigene".into());
-            record.insert("files".into(), files.iter().map(String::as_str).collect());
-            format!("{:#}\n", serde_json::Value::Object(record))
-        };
-        self.write_bytes(RECORD, listing(record, &files))?;
-        files.iter().try_for_each(|name| self.require_free(name))?;
-        let journal = self.path.join(STAGING).join(JOURNAL);
-        let exchange = || {
-            fs::write(self.staged(JOURNAL), listing(Default::default(), &(&files | &self.earlier)))?;
-            fs::rename(self.staged(JOURNAL), &journal)?;
-            for name in [RECORD].into_iter().chain(self.earlier.iter().map(String::as_str)) {
-                let old = self.path.join(name);
-                old.symlink_metadata().map_or(Ok(()), |_| fs::remove_file(&old))?;
-                old.parent().filter(|folder| *folder != self.path).map(fs::remove_dir);
-            }
-            for name in files.iter().filter(|name| *name != RECORD).map(String::as_str).chain([RECORD]) {
-                let target = self.path.join(name);
-                target.parent().map_or(Ok(()), fs::create_dir_all)?;
-                fs::rename(self.staged(name), target)?;
-            }
-            fs::remove_file(&journal)
-        };
-        exchange().map_err(Error::writing(&self.path))?;
+        let record = Listing::record(&self.kind, &lock(&self.written), record);
+        self.write_bytes(RECORD, record)?;
+        let new: Vec<String> = lock(&self.written).keys().cloned().collect();
+        new.iter().try_for_each(|name| self.require_free(name))?;
+        self.require_unedited()?;
+        let mut old: Vec<String> = self.earlier.files.keys().cloned().collect();
+        old.retain(|name| self.path().join(name).symlink_metadata().is_ok_and(|found| !found.is_dir()));
+        self.staging.exchange(&Journal { old, new }).map_err(Error::writing(self.path()))?;
         self.made = None;
         Ok(())
     }
@@ -211,9 +230,9 @@ impl OutputDir {
 impl Drop for OutputDir {
     fn drop(&mut self) {
         self.lock = None;
-        Self::abandon(&self.staged(""));
+        self.staging.remove();
         if let Some(made) = &self.made {
-            let _ = self.path.ancestors().take_while(|folder| folder.starts_with(made)).try_for_each(fs::remove_dir);
+            let _ = self.path().ancestors().take_while(|folder| folder.starts_with(made)).try_for_each(fs::remove_dir);
         }
     }
 }

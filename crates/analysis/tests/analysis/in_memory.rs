@@ -37,7 +37,8 @@ fn rows_and_written(name: &str, genotypes: Genotypes, pcs: Option<usize>) -> (Ve
     let scratch = tempfile::tempdir().unwrap();
     let out = OutputDir::create(scratch.path(), &[]).unwrap();
     settings.run(&out, Resources::default()).unwrap();
-    let written = Table::open(&out.staged("height.tsv"), &Default::default()).unwrap();
+    out.commit(Default::default()).unwrap();
+    let written = Table::open(&scratch.path().join("height.tsv"), &Default::default()).unwrap();
     (rows.into_rows().remove(0), written.texts(&[written.column("beta").unwrap()]).unwrap().remove(0))
 }
 

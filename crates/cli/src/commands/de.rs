@@ -109,8 +109,11 @@ impl Arguments {
             selection: self.samples.selection(&Places::default()),
             plan,
         };
-        let run = context
-            .start(&self.output.out, [vec![self.matrix.clone()], self.samples.files(&Places::default())].concat())?;
+        let run = context.start(
+            "de",
+            &self.output.out,
+            [vec![self.matrix.clone()], self.samples.files(&Places::default())].concat(),
+        )?;
         let outcome = settings.run()?;
         let save = || outcome.save(&run.out, self.format, self.write_normalized);
         let (stems, report) = rayon::join(save, || report::de::report(&settings.plan, &outcome));

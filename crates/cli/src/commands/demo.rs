@@ -111,7 +111,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
-        let run = context.start(&self.out.join("data"), [])?;
+        let run = context.start("demo", &self.out.join("data"), [])?;
         DATA.iter()
             .try_for_each(|(name, packed)| run.out.write(name, |file| zstd::stream::copy_decode(*packed, file)))?;
         run.out.write_bytes("README.md", include_str!("../../demo/README.md"))?;

@@ -121,6 +121,7 @@ impl Arguments {
         let others =
             self.traits.clone().into_iter().chain(self.pcs_from.as_ref().map(|folder| folder.join("scores.tsv")));
         let run = context.start(
+            "gwas",
             &self.output.out,
             settings.genotypes.iter().cloned().chain(self.samples.files(&self.places)).chain(others),
         )?;
@@ -145,7 +146,8 @@ pub(super) struct MergeArguments {
 
 impl MergeArguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
-        let run = context.start(&self.output.out, self.shard_dir.iter().map(|folder| folder.join(Shard::FILE)))?;
+        let run =
+            context.start("merge", &self.output.out, self.shard_dir.iter().map(|folder| folder.join(Shard::FILE)))?;
         let outcome = merge(&self.shard_dir, &run.out)?;
         run.conclude(&report::gwas::report(&outcome), &outcome.account, self.output.png)
     }

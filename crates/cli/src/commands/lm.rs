@@ -133,7 +133,7 @@ impl Arguments {
             .output
             .out
             .as_ref()
-            .map(|folder| context.start(folder, [self.table.clone()].into_iter().chain(self.predict.clone())))
+            .map(|folder| context.start("lm", folder, [self.table.clone()].into_iter().chain(self.predict.clone())))
             .transpose()?;
         let outcome = settings.run()?;
         let form = self.explain.then(|| outcome.fit.matrix_form(explain::ROWS));

@@ -157,7 +157,9 @@ impl Arguments {
                 self.input[0].display()
             )));
         }
-        let run = context.start(&self.output.out, [self.input.clone(), self.samples.files(&self.places)].concat())?;
+        let kind = if self.steps.prune_only { "pca --prune-only" } else { "pca" };
+        let run =
+            context.start(kind, &self.output.out, [self.input.clone(), self.samples.files(&self.places)].concat())?;
         if self.steps.prune_only {
             let study = settings.load(context.resources())?;
             let (variants, account) = settings.plan.select_variants(&study, context.resources())?;

@@ -60,6 +60,7 @@ impl Arguments {
             plan: Plan { correction, least_quality: self.min_quality, color: self.color.clone() },
         };
         let run = context.start(
+            "project",
             &self.output.out,
             [vec![SavedModel::file_in(&self.pca_dir)], self.input.clone(), self.samples.files(&self.places)].concat(),
         )?;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use eigene_io::OutputDir;
+use eigene_io::output::Unfinished;
 use eigene_linalg::Resources;
 use serde_json::json;
 
@@ -13,7 +14,7 @@ use crate::terminal::Terminal;
 
 /// The unfinished files of the run in hand. It is locked while they are moved into place, so that
 /// Ctrl-C waits for that to end.
-static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
+static UNFINISHED: Mutex<Option<Unfinished>> = Mutex::new(None);
 
 /// What a command runs in.
 pub(super) struct Context<'a> {
@@ -41,15 +42,20 @@ impl<'a> Context<'a> {
         Resources { memory: self.memory, progress: self.terminal }
     }
 
-    /// Claims the folder, before any work is done.
-    pub fn start(&'a self, folder: &Path, inputs: impl IntoIterator<Item = PathBuf>) -> Result<Run<'a>, Error> {
+    /// Claims the folder for results of this `kind`, before any work is done.
+    pub fn start(
+        &'a self,
+        kind: &str,
+        folder: &Path,
+        inputs: impl IntoIterator<Item = PathBuf>,
+    ) -> Result<Run<'a>, Error> {
         let inputs: Vec<PathBuf> =
             inputs.into_iter().map(|path| eigene_io::Genotypes::main_file(&path).unwrap_or(path)).collect();
-        let out = OutputDir::create(folder, &inputs)?;
-        if UNFINISHED.lock().is_ok_and(|mut unfinished| unfinished.replace(out.staged("")).is_none()) {
+        let out = OutputDir::for_command(kind, folder, &inputs)?;
+        if UNFINISHED.lock().is_ok_and(|mut unfinished| unfinished.replace(out.unfinished()).is_none()) {
             _ = ctrlc::set_handler(|| {
                 let unfinished = UNFINISHED.lock();
-                unfinished.iter().flat_map(|held| held.iter()).for_each(|staged| OutputDir::abandon(staged));
+                unfinished.iter().flat_map(|held| held.iter()).for_each(Unfinished::remove);
                 std::process::exit(130);
             });
         }

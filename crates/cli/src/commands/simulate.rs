@@ -72,7 +72,7 @@ impl Arguments {
             mean: self.second_effect,
         };
         let planted = Planted { std_dev: self.sd, effects: [first, second], seed: self.seed, ..usual };
-        let run = context.start(&self.output.out, [])?;
+        let run = context.start("simulate", &self.output.out, [])?;
         let simulation = simulate::run(&planted, &run.out, context.resources())?;
         run.conclude(&report::simulate::report(&planted, &simulation.values), &Account::default(), self.output.png)
     }

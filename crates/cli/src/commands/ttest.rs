@@ -63,7 +63,8 @@ impl Arguments {
             alpha: self.output.alpha,
         };
         let settings = Settings { table: self.table.clone(), reading: self.reading.resolve(context), plan };
-        let run = self.output.out.as_ref().map(|folder| context.start(folder, [self.table.clone()])).transpose()?;
+        let run =
+            self.output.out.as_ref().map(|folder| context.start("ttest", folder, [self.table.clone()])).transpose()?;
         let outcome = settings.run()?;
         if let Some(run) = run {
             outcome.save(&run.out, self.output.format)?;

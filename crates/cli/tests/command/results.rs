@@ -55,6 +55,34 @@ fn a_failed_or_killed_run_leaves_the_earlier_results() {
 }
 
 #[test]
+fn another_commands_results_are_never_replaced() {
+    let scratch = Scratch::with_fixtures("genotypes");
+    scratch.run("pca cohort.bed --as-is --out out");
+    let model = scratch.bytes("out/model.eigene");
+    for command in ["gwas cohort.bed 'height ~ 1' --samples people.tsv --pcs 0", "pca cohort.bed --prune-only"] {
+        scratch.refuses(&format!("{command} --out out"), &["results of `eigene pca`", "another --out"]);
+    }
+    assert_eq!(scratch.bytes("out/model.eigene"), model);
+
+    // The first release recorded no kind and no checksums.
+    let record = r#"{"program": "eigene", "command": "eigene -q pca de.bed --out old", "files": ["run.json"]}"#;
+    scratch.write("old/run.json", record).refuses("lm people.tsv 'height ~ 1' --out old", &["`eigene pca`"]);
+    scratch.run("pca cohort.bed --as-is --out old");
+}
+
+#[test]
+fn an_edited_result_is_never_replaced() {
+    let scratch = Scratch::with_fixtures("de");
+    let command = format!("{DE} --contrast 'x = molNEG' --out out");
+    scratch.run(&command);
+    let written = scratch.read("out/x.tsv");
+    let edited = written.replace("logFC", "LOGFC");
+    scratch.write("out/x.tsv", &edited).refuses(&command, &["x.tsv", "has been edited"]);
+    assert_eq!(scratch.read("out/x.tsv"), edited);
+    scratch.write("out/x.tsv", written).run(&command);
+}
+
+#[test]
 fn names_can_neither_leave_the_folder_nor_share_a_file() {
     let scratch = Scratch::with_fixtures("de");
     scratch.run(&format!(
