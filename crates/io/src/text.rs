@@ -20,22 +20,44 @@ pub(crate) fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
         )
         .mended_by(Remedy::MoreMemory)
     };
-    let raw: Box<dyn Read + Send> = if path == Path::new("-") {
-        Box::new(std::io::stdin())
+    let read_all = |reader: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        reader.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|cause| damaged(path, cause))?;
+        if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+    };
+    let bytes = if path == Path::new("-") {
+        read_all(&mut std::io::stdin())?
     } else if path.is_file() {
         let file = SharedFile::open(path)?;
-        let bytes = if file.size > limit as u64 { Err(too_large()) } else { file.read_all() }?;
-        if !(bytes.starts_with(&GZIP) || bytes.starts_with(&ZSTD)) {
-            return Ok(bytes);
-        }
-        Box::new(std::io::Cursor::new(bytes))
+        if file.size > limit as u64 { Err(too_large()) } else { file.read_all() }?
     } else {
-        Box::new(std::fs::File::open(path).map_err(Error::reading(path))?)
+        read_all(&mut std::fs::File::open(path).map_err(Error::reading(path))?)?
     };
-    let mut bytes = Vec::new();
-    let reader = decompressed(raw).map_err(Error::reading(path))?;
-    reader.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|cause| damaged(path, cause))?;
-    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+    if !(bytes.starts_with(&GZIP) || bytes.starts_with(&ZSTD)) {
+        return Ok(bytes);
+    }
+    if is_bgzip(&bytes) {
+        require_end_marker(path, &bytes)?;
+    }
+    read_all(&mut decompressed(std::io::Cursor::new(bytes)).map_err(Error::reading(path))?)
+}
+
+/// Whether a file that starts so is in bgzip's blocks.
+pub(crate) fn is_bgzip(start: &[u8]) -> bool {
+    matches!(start.get(..14), Some([0x1f, 0x8b, 8, 4, .., b'B', b'C']))
+}
+
+/// The empty block that ends a bgzip file.
+pub(crate) fn bgzip_end_marker() -> Vec<u8> {
+    noodles_bgzf::io::Writer::new(Vec::new()).finish().unwrap_or_default()
+}
+
+/// Each block of a bgzip file is whole in itself, so only the marker shows that none is lost.
+pub(crate) fn require_end_marker(path: &Path, end: &[u8]) -> Result<(), Error> {
+    if end.ends_with(&bgzip_end_marker()) {
+        return Ok(());
+    }
+    Err(Error::content(path.display(), "the file is cut short: it lacks bgzip's end marker"))
 }
 
 /// The stream itself, or what it holds if it is gzip or zstd.

@@ -177,3 +177,12 @@ fn a_header_names_its_columns_in_each_layout() {
         assert_eq!(Table::from_text("t", text.into(), &Default::default()).unwrap().names(), names, "{text:?}");
     }
 }
+
+#[test]
+fn a_bgzipped_table_needs_its_end_marker() {
+    let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
+    writer.write_all(CLEAN.as_bytes()).unwrap();
+    let whole = writer.finish().unwrap();
+    assert_eq!(read(&whole).unwrap(), read(CLEAN).unwrap());
+    assert!(read(&whole[..whole.len() - 28]).unwrap_err().to_string().contains("cut short"));
+}

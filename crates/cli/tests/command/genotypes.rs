@@ -334,4 +334,7 @@ fn a_list_of_relatives_that_lost_rows_is_refused() {
     scratch.run("pca cohort.bed --out pcs");
     scratch.edit("pcs/relatives.tsv", "pcs/relatives.tsv", |line, cells| cells.retain(|_| line < 4));
     scratch.refuses("gwas cohort.bed 'height ~ 1' --samples people.tsv --pcs-from pcs --out out", &["lists 3 pairs"]);
+    // A folder of version 1 has no count.
+    std::fs::remove_file(scratch.path("pcs/scores.json")).unwrap();
+    scratch.refuses("gwas cohort.bed 'height ~ 1' --samples people.tsv --pcs-from pcs --out out", &["lost the pairs"]);
 }

@@ -17,7 +17,7 @@ use super::store::{Dosages, Rows, Store};
 use super::{GenotypeOptions, Genotypes, Samples, Variants, bcf};
 use crate::error::Error;
 use crate::shared_file::SharedFile;
-use crate::text::{damaged, decompressed};
+use crate::text::{bgzip_end_marker, damaged, decompressed, is_bgzip, require_end_marker};
 
 /// Bytes parsed by one task, and tasks for each thread between two waits.
 const PIECE: usize = 1 << 20;
@@ -28,17 +28,11 @@ fn stream(path: &Path) -> Result<Box<dyn Read + Send>, Error> {
     let (file, mut bytes) = (SharedFile::open(path)?, Vec::new());
     file.read(0..file.size.min(14), &mut bytes)?;
     let raw = File::open(path).map_err(Error::reading(path))?;
-    if !matches!(bytes[..], [0x1f, 0x8b, 8, 4, .., b'B', b'C']) {
+    if !is_bgzip(&bytes) {
         return decompressed(raw).map_err(Error::reading(path));
     }
-    let marker = noodles_bgzf::io::Writer::new(Vec::new()).finish().unwrap_or_default();
-    file.read(file.size.saturating_sub(marker.len() as u64)..file.size, &mut bytes)?;
-    if bytes != marker {
-        return Err(Error::content(
-            path.display(),
-            format!("the file is cut short: its {} bytes lack bgzip's end marker", file.size),
-        ));
-    }
+    file.read(file.size.saturating_sub(bgzip_end_marker().len() as u64)..file.size, &mut bytes)?;
+    require_end_marker(path, &bytes)?;
     let workers = rayon::current_num_threads().try_into().unwrap_or(std::num::NonZero::<usize>::MIN);
     Ok(Box::new(noodles_bgzf::io::MultithreadedReader::with_worker_count(
         workers,

@@ -11,6 +11,7 @@ use super::number::{push_number, push_p_value};
 use super::table::push_text;
 use crate::error::Error;
 use crate::genotypes::{Variants, bare_chromosome};
+use crate::text::bgzip_end_marker;
 
 const HEADER: &str = "chromosome\tbase_pair_location\teffect_allele\tother_allele\tbeta\tstandard_error\teffect_allele_frequency\tp_value\trsid\tn\tnote\n";
 const MISSING: &[u8] = b"#NA";
@@ -52,7 +53,7 @@ fn compress(text: &[u8]) -> Vec<u8> {
 /// What a table starts and ends with.
 fn ends(name: &str) -> (Vec<u8>, Vec<u8>) {
     match name.ends_with(".gz") {
-        true => (compress(HEADER.as_bytes()), noodles_bgzf::io::Writer::new(Vec::new()).finish().unwrap_or_default()),
+        true => (compress(HEADER.as_bytes()), bgzip_end_marker()),
         false => (HEADER.into(), Vec::new()),
     }
 }

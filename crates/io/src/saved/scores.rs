@@ -6,11 +6,11 @@ use std::path::Path;
 use eigene_linalg::{Mat, MatRef};
 use eigene_model::names::count;
 use eigene_pca::kinship::RelatedPairs;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::model::SavedModel;
-use crate::error::Error;
+use crate::error::{Error, excerpt};
 use crate::output::{OutputDir, ResultTable};
 use crate::table::{Table, TableOptions};
 
@@ -103,10 +103,32 @@ impl PairTable {
             return Err(Error::content(table.origin(), problem));
         }
         let names = table.texts(&[table.column("sample_1")?, table.column("sample_2")?])?;
+        if self.pairs.is_none() {
+            require_every_relative(folder, &table, &names)?;
+        }
         let places: HashMap<&String, usize> = samples.iter().zip(0..).collect();
         let pairs = names[0].iter().zip(&names[1]).filter_map(|(a, b)| Some([*places.get(a)?, *places.get(b)?]));
         Ok(RelatedPairs { pairs: pairs.collect(), is_partial: self.is_partial })
     }
+}
+
+/// A folder of version 1 does not count its pairs, but each sample that its PCA set aside as a relative is in one.
+fn require_every_relative(folder: &Path, table: &Table, paired: &[Vec<String>]) -> Result<(), Error> {
+    let path = folder.join("roles.tsv");
+    if !path.exists() {
+        return Ok(());
+    }
+    let roles = Table::open(&path, &TableOptions::default())?;
+    let cells = roles.texts(&[roles.column("sample")?, roles.column("role")?])?;
+    let paired: HashSet<&String> = paired.iter().flatten().collect();
+    for (sample, role) in cells[0].iter().zip(&cells[1]) {
+        if role == "relative" && !paired.contains(sample) {
+            let problem =
+                format!("it has lost the pairs of {}, whom the PCA found related; run that again", excerpt(sample));
+            return Err(Error::content(table.origin(), problem));
+        }
+    }
+    Ok(())
 }
 
 impl Relatives<PairTable> {
