@@ -1,6 +1,7 @@
 //! Tables and numbers as people read them, for the terminal and the report.
 
 use eigene_io::output::{Cell, ResultTable, p_value_text, significant};
+use eigene_model::names::shortened;
 use eigene_model::{Alpha, MatRef};
 
 /// The cells of a table's first `rows` rows as text, with whether each column holds numbers. The
@@ -44,6 +45,8 @@ fn number(value: f64, decimals: Option<usize>) -> String {
 
 /// Rows of cells in aligned columns, each line indented.
 fn aligned(rows: &[Vec<String>], numeric: &[bool]) -> String {
+    let rows: Vec<Vec<String>> =
+        rows.iter().map(|row| row.iter().map(|cell| shortened(cell).into()).collect()).collect();
     let widths: Vec<usize> = (0..numeric.len())
         .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
         .collect();

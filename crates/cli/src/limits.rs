@@ -13,13 +13,22 @@ pub fn default_threads() -> usize {
     slurm("CPUS_PER_TASK").map_or(available, |allowed| available.min(allowed as usize))
 }
 
+/// The limit of this process's control group, which is how schedulers and systemd bound a job.
+fn own_group(system: &mut sysinfo::System) -> Option<u64> {
+    let own = sysinfo::get_current_pid().ok()?;
+    let nothing = sysinfo::ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[own]), false, nothing);
+    Some(system.process(own)?.cgroup_limits()?.total_memory)
+}
+
 pub fn default_memory() -> usize {
     let mut system = sysinfo::System::new();
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
     let job = slurm("MEM_PER_NODE")
         .or_else(|| Some(slurm("MEM_PER_CPU")? * slurm("CPUS_PER_TASK").unwrap_or(1)))
         .map(|megabytes| megabytes << 20);
-    let limits = [Some(system.total_memory()), system.cgroup_limits().map(|limits| limits.total_memory), job];
+    let container = system.cgroup_limits().map(|limits| limits.total_memory);
+    let limits = [Some(system.total_memory()), container, own_group(&mut system), job];
     limits
         .into_iter()
         .flatten()

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::names::shortened;
+
 /// How many rows fall in each combination of two factors' levels.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CrossTable {
@@ -18,12 +20,14 @@ pub(crate) const SHOWN: usize = 12;
 
 impl fmt::Display for CrossTable {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [side, top] = &self.levels;
+        let short = |labels: &[String]| labels.iter().map(|label| shortened(label).into()).collect::<Vec<String>>();
+        let [side, top] = &[short(&self.levels[0]), short(&self.levels[1])];
+        let factors = short(&self.factors);
         let widest =
             |labels: &[String], least: usize| labels.iter().map(|label| label.chars().count()).fold(least, usize::max);
-        let (left, width) = (widest(side, self.factors[0].chars().count()), widest(top, 4) + 2);
-        writeln!(f, "    {:left$}  {}", "", self.factors[1])?;
-        write!(f, "    {:left$}", self.factors[0])?;
+        let (left, width) = (widest(side, factors[0].chars().count()), widest(top, 4) + 2);
+        writeln!(f, "    {:left$}  {}", "", factors[1])?;
+        write!(f, "    {:left$}", factors[0])?;
         top.iter().try_for_each(|level| write!(f, "{level:>width$}"))?;
         for (level, counts) in side.iter().zip(&self.counts) {
             write!(f, "\n    {level:left$}")?;

@@ -143,8 +143,9 @@ impl Design {
     /// Reads `frame` as `formula` asks. Rows that lack a value of any column in the formula are left
     /// out, and so are levels that only they had.
     pub fn new(formula: &Formula, frame: &Frame, options: &DesignOptions) -> Result<Self, Error> {
-        let mut used: Vec<&str> =
-            formula.columns(frame.names())?.into_iter().map(|place| frame.names()[place].as_str()).collect();
+        let places = formula.columns(frame.names())?;
+        let mut terms = Terms::expand(formula, Some(frame.names()))?;
+        let mut used: Vec<&str> = places.into_iter().map(|place| frame.names()[place].as_str()).collect();
         used.extend(options.weights.as_deref());
         let mut rows = complete_rows(frame, &used)?;
         let complete = rows.len();
@@ -175,7 +176,6 @@ impl Design {
         }
 
         let compiler = Compiler { formula, frame };
-        let mut terms = Terms::expand(formula, Some(frame.names()))?;
         let in_use: Vec<usize> =
             (0..terms.variables.len()).filter(|place| terms.products.iter().any(|p| p.contains(place))).collect();
         terms.products.iter_mut().flatten().for_each(|place| *place = in_use.partition_point(|other| other < place));

@@ -36,13 +36,22 @@ pub fn hint<S: AsRef<str>>(name: &str, names: &[S]) -> String {
 /// "a, b and c", or the first few and how many more.
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(LISTED).map(|item| item.to_string()).collect();
+    let mut shown: Vec<String> = items.by_ref().take(LISTED).map(|item| shortened(&item.to_string()).into()).collect();
     if let more @ 1.. = items.count() {
         shown.push(format!("{} more", thousands(more)));
     }
     match shown.pop() {
         Some(last) if !shown.is_empty() => format!("{} and {last}", shown.join(", ")),
         only => only.unwrap_or_default(),
+    }
+}
+
+/// `text`, cut to a length that a column on a screen can have.
+pub fn shortened(text: &str) -> std::borrow::Cow<'_, str> {
+    const LONGEST: usize = 300;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Chromosomes laid end to end.
 
+use std::collections::HashMap;
+
 use eigene_io::{Extent, Variants};
 use eigene_pca::Locus;
 
@@ -10,6 +12,8 @@ const GAPS: f64 = 0.08;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Genome {
     extents: Vec<Extent>,
+    /// The number of each chromosome that has variants.
+    numbers: HashMap<String, u32>,
     /// Where each stretch starts, and the share of the line that one base takes.
     starts: Vec<f64>,
     scale: f64,
@@ -36,7 +40,9 @@ impl Genome {
         let starts = lengths.iter().scan(gap / 2.0, |next, length| {
             Some(std::mem::replace(next, *next + length.map_or(0.0, |length| length * scale + gap)))
         });
-        Self { starts: starts.collect(), extents, scale }
+        let used = extents.iter().zip(0..).filter(|(own, _)| own.first <= own.last);
+        let numbers = used.map(|(own, number)| (own.name.clone(), number)).collect();
+        Self { starts: starts.collect(), numbers, extents, scale }
     }
 
     /// What [`from_extents`](Self::from_extents) takes.
@@ -52,7 +58,7 @@ impl Genome {
 
     /// Where a position on a named chromosome lies, if that has a stretch.
     pub fn place(&self, chromosome: &str, position: u64) -> Option<f64> {
-        let chromosome = self.extents.iter().position(|own| own.name == chromosome && own.first <= own.last)? as u32;
+        let chromosome = *self.numbers.get(chromosome)?;
         Some(self.place_of(Locus { chromosome, position }))
     }
 

@@ -128,3 +128,20 @@ fn a_row_of_totals_is_no_observation() {
     with_table("id,y,x\na,1,2\nb,2,1\nc,4,4\nTotal,7,7\n").refuses("lm t.csv 'y ~ x'", &["line 5", "total"]);
     assert_eq!(with_table("id,y,x\na,1,2\nb,2,1\nc,4,4\nd,7,7\n").json("lm t.csv 'y ~ x'")["n"], 4);
 }
+
+#[test]
+fn a_level_of_any_length_is_shown_shortened() {
+    let scratch = Scratch::new();
+    let long = "x".repeat(70_000);
+    scratch.write("t.csv", format!("g,h,y\na,u,1\na,u,2\n{long},v,3\n{long},v,5\n"));
+    assert!(scratch.run("lm t.csv 'y ~ g' --means g --explain --out out").contains("xxx…"));
+    assert!(scratch.run("ttest t.csv 'y ~ g'").contains("xxx…"));
+    scratch.refuses("lm t.csv 'y ~ g + h' --pairs g", &["cannot be estimated"]);
+}
+
+#[test]
+fn a_dot_over_too_many_columns_is_refused() {
+    let row = |prefix: &str| (0..6000).map(|column| format!("{prefix}{column}")).collect::<Vec<_>>().join(",");
+    let text = format!("{}\n{}\n{}\n", row("x"), row("1"), row("2"));
+    Scratch::new().write("t.csv", text).refuses("lm t.csv 'x0 ~ .'", &["5,000 terms"]);
+}

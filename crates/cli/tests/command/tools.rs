@@ -103,8 +103,13 @@ fn the_workflow_resumes_after_a_killed_shard_and_equals_one_run() {
         .unwrap();
     scratch.write(
         "config.yaml",
-        scratch.read("config.yaml").replace("eigene: eigene", "eigene: ./wrapper").replace("shards: 8", "shards: 3"),
+        scratch
+            .read("config.yaml")
+            .replace("eigene: eigene", "eigene: ./wrapper")
+            .replace("shards: 8", "shards: 3")
+            .replace("~ age", "~ `{age}`"),
     );
+    scratch.write("people.tsv", scratch.read("people.tsv").replacen("age", "{age}", 1));
     let snakemake = || {
         Command::new("snakemake")
             .args(["--cores", "1", "--quiet", "all"])
@@ -117,6 +122,6 @@ fn the_workflow_resumes_after_a_killed_shard_and_equals_one_run() {
     );
     let resumed = snakemake();
     assert!(resumed.status.success(), "{}", String::from_utf8_lossy(&resumed.stderr));
-    scratch.run("gwas cohort.bed 'height ~ age + sex' --samples people.tsv --pcs-from results/pca --out whole");
+    scratch.run("gwas cohort.bed 'height ~ `{age}` + sex' --samples people.tsv --pcs-from results/pca --out whole");
     assert_eq!(scratch.read("results/scan/height.tsv"), scratch.read("whole/height.tsv"));
 }

@@ -81,6 +81,9 @@ impl Expansion<'_> {
                 let columns = self.columns.unwrap_or_default();
                 let response = self.formula.response_columns();
                 let taken: Vec<usize> = response.iter().filter_map(|name| names::find(name, columns)).collect();
+                if columns.len() > MOST_TERMS + taken.len() {
+                    return Err(self.too_large(part));
+                }
                 let others = (0..columns.len()).filter(|place| !taken.contains(place));
                 let named =
                     |place: usize| Expression { kind: Kind::Name(columns[place].clone()), span: part.span.clone() };
@@ -166,11 +169,13 @@ impl Expansion<'_> {
 
     fn within_limits(&self, products: Vec<Product>, part: &Expression) -> Result<Vec<Product>, Error> {
         if products.len() > MOST_TERMS || self.work > MOST_WORK {
-            return Err(self
-                .formula
-                .error_at(part, format!("this expands too far; a model may have {} terms", thousands(MOST_TERMS))));
+            return Err(self.too_large(part));
         }
         Ok(products)
+    }
+
+    fn too_large(&self, part: &Expression) -> Error {
+        self.formula.error_at(part, format!("this expands too far; a model may have {} terms", thousands(MOST_TERMS)))
     }
 }
 
