@@ -74,6 +74,11 @@ impl Frame {
         self.names.iter().map(String::as_str).zip(&self.columns)
     }
 
+    /// The same by value, so that each can be let go once it is used.
+    pub fn into_columns(self) -> impl Iterator<Item = (String, Column)> {
+        self.names.into_iter().zip(self.columns)
+    }
+
     /// The column of this name, or the only one that has it in another case.
     pub fn column(&self, name: &str) -> Result<&Column, Error> {
         let unknown = || Error::UnknownColumn { name: name.into(), hint: names::hint(name, &self.names) };

@@ -20,6 +20,7 @@
 //! ```
 
 mod association;
+mod bins;
 mod dosages;
 mod linear;
 mod logistic;
@@ -35,6 +36,7 @@ mod traits;
 use std::ops::Range;
 
 pub use association::{Association, Note};
+pub use bins::Bins;
 use eigene_linalg::genotype::{BLOCK, GenotypeSource};
 pub use eigene_linalg::genotype::{Ploidy, Sex};
 use eigene_linalg::{Mat, Resources};

@@ -96,6 +96,7 @@ impl Plan {
         };
 
         sink.begin(traits)?;
+        let range = Scan::shard(variants.len(), share.number - 1, share.count);
         let mut summaries = vec![Summary::default(); traits.len()];
         let most_p = self.max_p.map(PValue::new);
         let prepare = |batch: Batch| {
@@ -105,15 +106,18 @@ impl Plan {
             Finished { first: batch.first, results: batch.results.to_vec(), piece }
         };
         let keep = |trait_index: usize, batches: Vec<Finished<S::Piece>>| {
+            let summary = &mut summaries[trait_index];
             for batch in &batches {
                 for (&variant, result) in variants[batch.first..].iter().zip(&batch.results) {
-                    summaries[trait_index].add(variant, genome.place_of(table.loci()[variant]), result);
+                    summary.add(variant, genome.place_of(table.loci()[variant]), result);
                 }
+            }
+            if summary.tested + summary.untested == range.len() {
+                summary.pack();
             }
             sink.append(trait_index, batches.into_iter().map(|batch| batch.piece).collect())
         };
-        let range = Scan::shard(variants.len(), share.number - 1, share.count);
-        Tester { least_quality: self.least_quality }.stream(scan, source, range, resources, prepare, keep)?;
+        Tester { least_quality: self.least_quality }.stream(scan, source, range.clone(), resources, prepare, keep)?;
 
         let mut tables = sink.finish()?.into_iter();
         let mut hit_variants = Variants::default();

@@ -194,8 +194,8 @@ impl Sheet {
         for (table, joined) in self.tables.iter().enumerate() {
             let places = columns.iter().map(|&column| self.places[column]);
             let wanted: Vec<usize> = places.filter(|place| place.table == table).map(|place| place.column).collect();
-            for (name, column) in joined.table.frame(&wanted, factors)?.columns() {
-                named.push((name.to_owned(), column.select(joined.rows.iter().copied())));
+            for (name, column) in joined.table.frame(&wanted, factors)?.into_columns() {
+                named.push((name, column.select(joined.rows.iter().copied())));
             }
         }
         Ok(Frame::new(named)?.with_row_names(self.samples.clone())?)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use eigene_model::PValue;
-use eigene_model::scan::{Association, Hit, Note, Summary};
+use eigene_model::scan::{Association, Bins, Hit, Note, Summary};
 use serde::{Deserialize, Serialize};
 
 use super::{Container, VariantV1};
@@ -76,8 +76,25 @@ struct TraitV1 {
     /// Tested, untested, and tested by Firth's method.
     counts: [usize; 3],
     hits: Vec<HitV1>,
-    histogram: Vec<u32>,
-    skyline: Vec<u64>,
+    histogram: BinsV1,
+    skyline: BinsV1,
+}
+
+/// A list of whole numbers in the file, which is packed as soon as it is read.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Vec<u64>", into = "Vec<u64>")]
+struct BinsV1(Bins);
+
+impl From<Vec<u64>> for BinsV1 {
+    fn from(values: Vec<u64>) -> Self {
+        Self(values[..].into())
+    }
+}
+
+impl From<BinsV1> for Vec<u64> {
+    fn from(bins: BinsV1) -> Self {
+        bins.0.values().into_owned()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -122,8 +139,8 @@ impl TraitV1 {
             cases: scanned.cases,
             counts: [summary.tested, summary.untested, summary.firth],
             hits: summary.hits.iter().map(HitV1::from).collect(),
-            histogram: summary.histogram.clone(),
-            skyline: summary.skyline.clone(),
+            histogram: BinsV1(summary.histogram.clone()),
+            skyline: BinsV1(summary.skyline.clone()),
         })
     }
 }
@@ -137,7 +154,7 @@ impl From<TraitV1> for ShardTrait {
             table: Some(FinishedTable { file: saved.file, checksum: saved.checksum }),
             samples: saved.samples,
             cases: saved.cases,
-            summary: Summary { tested, untested, firth, hits, histogram: saved.histogram, skyline: saved.skyline },
+            summary: Summary { tested, untested, firth, hits, histogram: saved.histogram.0, skyline: saved.skyline.0 },
         }
     }
 }

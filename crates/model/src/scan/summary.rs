@@ -1,6 +1,7 @@
 //! What is kept of a scan once its rows are written.
 
 use super::association::{Association, Note};
+use super::bins::Bins;
 use crate::distribution::FisherF;
 use crate::p_value::PValue;
 
@@ -35,10 +36,10 @@ pub struct Summary {
     /// The results with p below 0.0001, in the order of the variants.
     pub hits: Vec<Hit>,
     /// How many of the others, leaving out very rare variants, fall in each step of 0.001 in −log₁₀ p.
-    pub histogram: Vec<u32>,
+    pub histogram: Bins,
     /// For each of [`COLUMNS`](Self::COLUMNS) stretches of the genome, a bit for each step of 1/16
     /// in −log₁₀ p at which it has one of the others.
-    pub skyline: Vec<u64>,
+    pub skyline: Bins,
 }
 
 impl Summary {
@@ -57,30 +58,36 @@ impl Summary {
         if height >= 1.0 {
             return self.hits.push(Hit { variant, association: *association });
         }
-        self.make_room();
-        self.histogram[(height * BINS as f64) as usize] +=
-            u32::from(association.minor_alleles() >= LEAST_MINOR_ALLELES);
-        self.skyline[((place * Self::COLUMNS as f64) as usize).min(Self::COLUMNS - 1)] |= 1 << (height * 64.0) as u32;
+        let column = ((place * Self::COLUMNS as f64) as usize).min(Self::COLUMNS - 1);
+        self.histogram.open(BINS)[(height * BINS as f64) as usize] +=
+            u64::from(association.minor_alleles() >= LEAST_MINOR_ALLELES);
+        self.skyline.open(Self::COLUMNS)[column] |= 1 << (height * 64.0) as u32;
     }
 
-    fn make_room(&mut self) {
-        self.histogram.resize(BINS, 0);
-        self.skyline.resize(Self::COLUMNS, 0);
+    /// Makes it take less memory, once no more is to be added.
+    pub fn pack(&mut self) {
+        self.histogram.pack();
+        self.skyline.pack();
     }
 
     /// Adds the summary of later variants.
     pub fn join(&mut self, later: Summary) {
-        (self.tested, self.untested, self.firth) =
-            (self.tested + later.tested, self.untested + later.untested, self.firth + later.firth);
+        self.tested += later.tested;
+        self.untested += later.untested;
+        self.firth += later.firth;
         self.hits.extend(later.hits);
-        self.make_room();
-        self.histogram.iter_mut().zip(later.histogram).for_each(|(count, more)| *count = count.saturating_add(more));
-        self.skyline.iter_mut().zip(later.skyline).for_each(|(bits, more)| *bits |= more);
+        for (count, more) in self.histogram.open(BINS).iter_mut().zip(&*later.histogram.values()) {
+            *count = count.saturating_add(*more);
+        }
+        for (bits, more) in self.skyline.open(Self::COLUMNS).iter_mut().zip(&*later.skyline.values()) {
+            *bits |= more;
+        }
+        self.pack();
     }
 
     /// The place along the genome and −log₁₀ p of each filled cell of the skyline.
     pub fn skyline_points(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.skyline.iter().enumerate().flat_map(|(column, &bits)| {
+        self.skyline.values().into_owned().into_iter().enumerate().flat_map(|(column, bits)| {
             let point = move |level: u32| {
                 ((column as f64 + 0.5) / Self::COLUMNS as f64, (f64::from(level) + 0.5) / 64.0 * KEPT_FROM)
             };
@@ -93,7 +100,8 @@ impl Summary {
         let common = self.hits.iter().filter(|hit| hit.association.minor_alleles() >= LEAST_MINOR_ALLELES);
         let mut heights: Vec<(f64, usize)> = common.map(|hit| (hit.association.p_value.minus_log10(), 1)).collect();
         heights.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let bins = self.histogram.iter().enumerate().rev().filter(|(_, count)| **count > 0);
+        let histogram = self.histogram.values();
+        let bins = histogram.iter().enumerate().rev().filter(|(_, count)| **count > 0);
         heights.extend(bins.map(|(bin, &count)| ((bin as f64 + 0.5) / BINS as f64 * KEPT_FROM, count as usize)));
         heights
     }

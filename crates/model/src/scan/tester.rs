@@ -119,7 +119,7 @@ impl Tester {
             };
 
             // One batch is written while the next is tested.
-            let piece_bytes = 2 * GenotypeBlock::size_for(source.samples()) + traits.len() * BLOCK * 256;
+            let piece_bytes = 2 * GenotypeBlock::size_for(source.samples()) + traits.len() * rounds::RESULT_BYTES;
             let together = (resources.memory / 4 / piece_bytes).clamp(1, 8 * rayon::current_num_threads());
             let mut finished = Vec::new();
             for batch in pieces.chunks(together) {
