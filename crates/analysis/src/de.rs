@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use eigene_io::{Matrix, Table, TableOptions};
 use eigene_linalg::{Resources, RowMatrix};
 use eigene_model::genes::{GeneFits, GeneTests, Hypotheses, Normalization, Prepared, TestOptions, ValueKind};
-use eigene_model::{Column, Contrast, Design, DesignOptions, Factor, Formula, Variable};
+use eigene_model::{Codes, Column, Contrast, Design, DesignOptions, Factor, Formula, Variable};
 use eigene_pca::Components;
 use eigene_pca::matrix::{Scale, Standardized};
 
 use crate::account::{Account, Choice, Reason, Unit, Warning};
 use crate::error::{Error, refuse};
-use crate::estimates::describe_variables;
+use crate::estimates::{describe_holding, describe_variables};
 use crate::study::{Data, Selection, Sheet, SheetOptions, Study, StudyBuilder};
 use crate::values;
 
@@ -44,6 +44,8 @@ pub struct Plan {
     pub formula: Formula,
     /// Factors and references.
     pub design: DesignOptions,
+    /// What is done with numbers that look like codes for a missing value.
+    pub codes: Codes,
     /// What the values are. Counts and logs are recognised.
     pub values: Option<ValueKind>,
     /// The normalisation, beside TMM for counts.
@@ -119,6 +121,7 @@ impl Plan {
         Self {
             formula,
             design: Default::default(),
+            codes: Codes::Ask,
             values: None,
             normalization: Default::default(),
             contrasts: Vec::new(),
@@ -173,12 +176,19 @@ impl Plan {
         if sheet.is_empty() {
             refuse!("a sheet must say which sample is which; give it with --samples");
         }
-        let design = Design::new(&self.formula, &sheet.frame_for(&self.formula, &self.design)?, &self.design)?;
+        let mut frame = sheet.frame_for(&self.formula, &self.design)?;
+        account.note_named(Choice::CodesAreMissing, self.codes.apply_to_all(&mut frame)?);
+        let design = Design::new(&self.formula, &frame, &self.design)?;
         design.refuse_ambiguous_codes()?;
         let samples = sheet.samples();
         let incomplete = (0..samples.len()).filter(|sample| design.rows().binary_search(sample).is_err());
         account.set_aside_named(incomplete.map(|sample| &samples[sample]), Unit::Sample, Reason::MissingInSheet);
         describe_variables(&design, account);
+        let spec = design.spec();
+        let is_numeric = |variable: usize| spec.variables()[variable].levels().is_none();
+        if spec.terms().iter().any(|term| term.variables().count() > 1 && term.variables().any(is_numeric)) {
+            describe_holding(&design, account);
+        }
         Ok(design)
     }
 

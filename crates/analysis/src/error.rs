@@ -68,11 +68,15 @@ impl From<eigene_pca::Error> for Error {
 }
 
 /// The option that mends an error of a library, which knows of no options.
-fn model_advice(error: &eigene_model::Error) -> &'static str {
+fn model_advice(error: &eigene_model::Error) -> String {
     match error {
-        eigene_model::Error::AmbiguousTrait(_) => "; give --trait-type quantitative or --trait-type binary",
-        eigene_model::Error::AmbiguousMinusNine(_) => "; give --minus-nine missing or --minus-nine value",
-        _ => "",
+        eigene_model::Error::AmbiguousTrait(_) => "; give --trait-type quantitative or --trait-type binary".into(),
+        eigene_model::Error::AmbiguousMinusNine(_) => "; give --minus-nine missing or --minus-nine value".into(),
+        eigene_model::Error::SuspectedCodes { codes, .. } => {
+            let codes: Vec<String> = codes.iter().map(f64::to_string).collect();
+            format!("; give --codes missing or --codes value, or list every code, as in --na=NA,{}", codes.join(","))
+        }
+        _ => String::new(),
     }
 }
 

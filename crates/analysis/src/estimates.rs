@@ -54,3 +54,11 @@ pub(crate) fn describe_variables(design: &Design, account: &mut Account) {
         account.note(Choice::Numeric(numeric));
     }
 }
+
+/// Records where marginal means hold the numeric covariates.
+pub(crate) fn describe_holding(design: &Design, account: &mut Account) {
+    let means: Vec<(String, f64)> = design.spec().covariate_means().map(|(name, mean)| (name.into(), mean)).collect();
+    if !means.is_empty() {
+        account.note(Choice::HeldAt(means));
+    }
+}

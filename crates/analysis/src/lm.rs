@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use eigene_io::{Table, TableOptions};
 use eigene_model::{
-    Alpha, AnovaRow, AnovaType, Column, Contrast, Design, DesignOptions, Diagnostics, Errors, Estimate, FTest, Fit,
-    Formula, Frame, Inflation, ModelComparison, PairAdjustment, Prediction, normal_scores,
+    Alpha, AnovaRow, AnovaType, Codes, Column, Contrast, Design, DesignOptions, Diagnostics, Errors, Estimate, FTest,
+    Fit, Formula, Frame, Inflation, ModelComparison, PairAdjustment, Prediction, normal_scores,
 };
 
 use crate::account::{Account, Choice, Reason, Unit, Warning};
 use crate::error::{Error, refuse};
-use crate::estimates::{Tested, describe_variables};
+use crate::estimates::{Tested, describe_holding, describe_variables};
 use crate::study::Study;
 
 /// A linear model of a table in a file.
@@ -35,6 +35,8 @@ pub struct Plan {
     pub formula: Formula,
     /// Factors, references, coding and weights.
     pub design: DesignOptions,
+    /// What is done with numbers that look like codes for a missing value.
+    pub codes: Codes,
     /// Contrasts to test.
     pub contrasts: Vec<String>,
     /// Whether to test those contrasts together as well.
@@ -139,7 +141,7 @@ impl Settings {
     pub fn run(&self) -> Result<Outcome, Error> {
         // The text of the table is let go before the fit.
         let frame = self.plan.frame(self.load()?.table()?)?;
-        let mut outcome = self.plan.analyze_frame(&frame)?;
+        let mut outcome = self.plan.analyze_frame(frame)?;
         if let Some(path) = &self.predict {
             outcome.predict(&Table::open(path, &self.reading)?, self.plan.alpha)?;
         }
@@ -153,6 +155,7 @@ impl Plan {
         Self {
             formula,
             design: Default::default(),
+            codes: Codes::Ask,
             contrasts: Vec::new(),
             joint: false,
             pairs: Vec::new(),
@@ -167,16 +170,18 @@ impl Plan {
 
     /// Fits and tests a study of a table.
     pub fn analyze(&self, study: &Study) -> Result<Outcome, Error> {
-        self.analyze_frame(&self.frame(study.table()?)?)
+        self.analyze_frame(self.frame(study.table()?)?)
     }
 
     /// The columns that the models need.
     fn frame(&self, table: &Table) -> Result<Frame, Error> {
         let mut columns = Vec::new();
+        let formulas: Vec<&Formula> = [&self.formula].into_iter().chain(&self.compare).collect();
         let mut factors = self.design.factors.clone();
-        for formula in [&self.formula].into_iter().chain(&self.compare) {
+        for formula in &formulas {
             columns.extend(formula.columns(table.names())?);
-            factors.extend(formula.factor_columns());
+            let labels = formula.factor_columns().into_iter();
+            factors.extend(labels.filter(|name| !formulas.iter().any(|other| other.reads_outside_factor(name))));
         }
         for name in self.design.factors.iter().chain(&self.design.weights) {
             columns.push(table.column(name)?);
@@ -189,9 +194,10 @@ impl Plan {
         Ok(Fit::new(Design::new(formula, frame, &self.design)?)?.with_errors(self.errors)?)
     }
 
-    fn analyze_frame(&self, frame: &Frame) -> Result<Outcome, Error> {
+    fn analyze_frame(&self, mut frame: Frame) -> Result<Outcome, Error> {
         let mut account = Account::default();
-        let fit = self.fit(&self.formula, frame)?;
+        account.note_named(Choice::CodesAreMissing, self.codes.apply_to_all(&mut frame)?);
+        let fit = self.fit(&self.formula, &frame)?;
         describe_fit(&fit, &mut account);
 
         let mut asked = Vec::new();
@@ -208,6 +214,9 @@ impl Plan {
         }
         let pairs = self.test_pairs(&fit, &mut account)?;
         let means = self.estimate_means(&fit, &mut account)?;
+        if !(contrasts.is_empty() && pairs.is_empty() && means.is_empty()) {
+            describe_holding(fit.design(), &mut account);
+        }
         let anova = self.anova.map(|kind| fit.anova(kind)).transpose()?.unwrap_or_default();
         let comparison = self.compare.as_ref().map(|other| self.compare(&fit, other, &mut account)).transpose()?;
         let coefficients = fit.coefficients(self.alpha);

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use eigene_io::output::{Format, ResultTable};
 use eigene_io::{OutputDir, Table, TableOptions};
-use eigene_model::{Alpha, DesignOptions, Formula, TTest, TTestKind};
+use eigene_model::{Alpha, Codes, DesignOptions, Formula, TTest, TTestKind};
 
-use crate::account::{Account, Reason, Unit};
+use crate::account::{Account, Choice, Reason, Unit};
 use crate::error::Error;
 use crate::estimates::estimate_table;
 use crate::study::Study;
@@ -29,6 +29,8 @@ pub struct Plan {
     pub formula: Formula,
     /// The reference level, if not the first.
     pub design: DesignOptions,
+    /// What is done with numbers that look like codes for a missing value.
+    pub codes: Codes,
     /// Which test.
     pub kind: TTestKind,
     /// The value under the null hypothesis.
@@ -66,7 +68,14 @@ impl Settings {
 impl Plan {
     /// Welch's test against 0.
     pub fn new(formula: Formula) -> Self {
-        Self { formula, design: Default::default(), kind: Default::default(), null: 0.0, alpha: Default::default() }
+        Self {
+            formula,
+            design: Default::default(),
+            codes: Codes::Ask,
+            kind: Default::default(),
+            null: 0.0,
+            alpha: Default::default(),
+        }
     }
 
     /// Tests a study of a table.
@@ -82,9 +91,10 @@ impl Plan {
         for name in factors.iter().chain(self.design.references.iter().map(|(name, _)| name)) {
             columns.push(table.column(name)?);
         }
-        let frame = table.frame(&columns, &factors)?;
-        let test = TTest::new(&self.formula, &frame, &self.design, self.kind.clone(), self.null, self.alpha)?;
         let mut account = study.account().clone();
+        let mut frame = table.frame(&columns, &factors)?;
+        account.note_named(Choice::CodesAreMissing, self.codes.apply_to_all(&mut frame)?);
+        let test = TTest::new(&self.formula, &frame, &self.design, self.kind.clone(), self.null, self.alpha)?;
         account.set_aside(test.dropped_rows, Unit::Row, reason);
         Ok(Outcome { test, account })
     }

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::codes::code_list;
 use crate::cross_table::CrossTable;
+use crate::names::count;
 
 /// Why a model cannot be built, fitted or tested.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -77,6 +79,20 @@ pub enum Error {
     /// A column holds −9 among values like it.
     #[error("`{0}` holds -9, which may be PLINK's code for missing or a true value")]
     AmbiguousMinusNine(String),
+    /// A column holds numbers that look like codes for a missing value.
+    #[error(
+        "`{column}` holds {} in {}, unlike its other values, which may be a code for missing",
+        code_list(codes),
+        count(*rows, "row")
+    )]
+    SuspectedCodes {
+        /// The column.
+        column: String,
+        /// The numbers.
+        codes: Vec<f64>,
+        /// How many rows have one of them.
+        rows: usize,
+    },
     /// The data do not allow what was asked. The text says why, and what to change.
     #[error("{0}")]
     Unsuitable(String),

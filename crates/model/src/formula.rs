@@ -100,7 +100,7 @@ impl Formula {
         self.response.as_ref().map(Expression::columns).unwrap_or_default()
     }
 
-    /// The columns that stand alone inside `factor()`.
+    /// The columns that it reads only as labels, by standing alone inside `factor()`.
     pub fn factor_columns(&self) -> Vec<String> {
         let mut columns = Vec::new();
         for side in self.response.iter().chain([&self.predictors]) {
@@ -108,7 +108,22 @@ impl Formula {
                 columns.extend(part.sole_argument("factor").and_then(Expression::name).map(String::from))
             });
         }
+        columns.retain(|name| !self.reads_outside_factor(name));
         columns
+    }
+
+    /// Whether it names a column anywhere but alone inside `factor()`.
+    pub fn reads_outside_factor(&self, column: &str) -> bool {
+        let is_column = |part: &Expression| part.name().is_some_and(|name| name.eq_ignore_ascii_case(column));
+        let mut uses = 0;
+        let mut uses_as_labels = 0;
+        for side in self.response.iter().chain([&self.predictors]) {
+            side.visit(&mut |part| {
+                uses += usize::from(is_column(part));
+                uses_as_labels += usize::from(part.sole_argument("factor").is_some_and(is_column));
+            });
+        }
+        uses > uses_as_labels
     }
 
     pub(crate) fn response(&self) -> Option<&Expression> {

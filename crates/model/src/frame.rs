@@ -95,10 +95,9 @@ impl Frame {
         }
     }
 
-    pub(crate) fn replace(&mut self, name: &str, column: Column) {
-        if let Some(place) = names::find(name, &self.names) {
-            self.columns[place] = column;
-        }
+    /// Each column with its name, to be replaced by another of the same length.
+    pub fn columns_mut(&mut self) -> impl Iterator<Item = (&str, &mut Column)> {
+        self.names.iter().map(String::as_str).zip(&mut self.columns)
     }
 
     /// The given rows, in the order given.

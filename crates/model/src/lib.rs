@@ -19,6 +19,7 @@
 
 mod adjust;
 mod association;
+mod codes;
 mod contrast;
 mod cross_table;
 mod cursor;
@@ -40,6 +41,7 @@ mod ttest;
 
 pub use adjust::Adjustment;
 pub use association::Explained;
+pub use codes::{Blanked, Codes};
 pub use contrast::{Comparison, Contrast, Family};
 pub use cross_table::CrossTable;
 pub use design::{Coding, Design, DesignOptions, DesignSpec, Reading, Term, Variable};

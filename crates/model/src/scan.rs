@@ -44,8 +44,9 @@ pub use null_model::{NullModel, NullModels};
 pub use phenotypes::Phenotypes;
 pub use summary::{GENOME_WIDE, Hit, Summary};
 pub use tester::{Batch, LEAST_QUALITY, Tester};
-pub use traits::{MinusNine, Trait, TraitKind, TraitOptions, TraitType};
+pub use traits::{Trait, TraitKind, TraitOptions, TraitType};
 
+pub use crate::codes::MinusNine;
 use crate::error::Error;
 
 /// The null models that `plink2 --glm` would fit: one for each trait and ploidy.

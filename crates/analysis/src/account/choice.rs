@@ -56,6 +56,10 @@ pub enum Choice {
     AlleleSharing,
     /// −9 is missing in the named columns.
     MinusNineIsMissing,
+    /// Codes are missing in the named columns.
+    CodesAreMissing,
+    /// Means, pairs and contrasts are at these values of the numeric covariates.
+    HeldAt(Vec<(String, f64)>),
     /// The PCs that a scan is adjusted for.
     Adjusted(PcAdjustment),
     /// The PCs from here came with no relatives, so the scan looked for them.
@@ -205,6 +209,11 @@ impl fmt::Display for Choice {
                 write!(f, "heterozygotes are scarce, as in inbred lines, so kinship is judged by allele sharing")
             }
             Self::MinusNineIsMissing => write!(f, "-9 is read as missing in"),
+            Self::CodesAreMissing => write!(f, "codes are read as missing in"),
+            Self::HeldAt(means) => {
+                let means = means.iter().map(|(name, mean)| format!("{name} = {}", significant(*mean, 4)));
+                write!(f, "numeric covariates are held at their means, unless a condition sets them: {}", list(means))
+            }
             Self::Adjusted(pcs) => write!(f, "adjusted for {pcs}"),
             Self::RelativesSought(origin) => write!(f, "{origin} lists no relatives, so they were looked for here"),
             Self::RankNormalized => write!(f, "quantitative traits were replaced by the normal scores of their ranks"),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use eigene_linalg::Mat;
 use eigene_model::scan::{MinusNine, Trait, TraitOptions};
-use eigene_model::{Design, Frame};
+use eigene_model::{Blanked, Codes, Column, Design, Frame};
 
 use super::plan::Plan;
 use crate::account::{Account, Choice, Reason, Unit};
@@ -23,17 +23,23 @@ impl Described {
     pub fn read(sheet: &Sheet, plan: &Plan, account: &mut Account) -> Result<Self, Error> {
         let mut samples: Vec<usize> = (0..sheet.samples().len()).collect();
         sheet.retain_listed(&mut samples, account);
-        let frame = sheet.frame_for(&plan.formula, &plan.design)?.select(&samples);
-        let frame = without_codes(&frame, plan.minus_nine, account)?;
+        let mut frame = sheet.frame_for(&plan.formula, &plan.design)?.select(&samples);
+        let mut cleaner = Cleaner::default();
+        for (name, column) in frame.columns_mut() {
+            cleaner.clean(plan, name, column)?;
+        }
 
         let options = TraitOptions { trait_type: plan.trait_type, references: plan.design.references.clone() };
         let mut traits = Vec::new();
         if let Some(columns) = sheet.trait_columns() {
-            let table = without_codes(&sheet.frame(&columns, &[])?.select(&samples), plan.minus_nine, account)?;
-            for (name, column) in table.columns() {
-                traits.push(Trait::from_column(name, column, &options)?);
+            for (name, column) in sheet.frame(&columns, &[])?.into_columns() {
+                let mut column = column.select(samples.iter().copied().map(Some));
+                cleaner.clean(plan, &name, &mut column)?;
+                traits.push(Trait::from_column(&name, &column, &options)?);
             }
         }
+        account.note_named(Choice::MinusNineIsMissing, cleaner.with_minus_nine);
+        account.note_named(Choice::CodesAreMissing, cleaner.blanked);
         for formula in plan.formula.each_response() {
             traits.push(Trait::from_formula(&formula, &frame, &options)?);
         }
@@ -53,10 +59,26 @@ impl Described {
     }
 }
 
-fn without_codes(frame: &Frame, minus_nine: MinusNine, account: &mut Account) -> Result<Frame, Error> {
-    let (frame, changed) = minus_nine.apply(frame)?;
-    account.note_named(Choice::MinusNineIsMissing, changed);
-    Ok(frame)
+/// The columns in which codes were made missing.
+#[derive(Default)]
+struct Cleaner {
+    with_minus_nine: Vec<String>,
+    blanked: Vec<Blanked>,
+}
+
+impl Cleaner {
+    fn clean(&mut self, plan: &Plan, name: &str, column: &mut Column) -> Result<(), Error> {
+        let minus_nine = match (plan.minus_nine, plan.codes) {
+            (MinusNine::Judge, Codes::Value) => MinusNine::Value,
+            (chosen, _) => chosen,
+        };
+        // Other codes go first, since −9 is judged by the values that remain.
+        self.blanked.extend(plan.codes.apply(name, column, &[-9.0])?);
+        if minus_nine.apply(name, column)? {
+            self.with_minus_nine.push(name.into());
+        }
+        Ok(())
+    }
 }
 
 /// The design of the covariates.

@@ -1,7 +1,7 @@
 //! What to scan, and how.
 
 use eigene_model::scan::{LEAST_QUALITY, MinusNine, TraitType};
-use eigene_model::{DesignOptions, Formula};
+use eigene_model::{Codes, DesignOptions, Formula};
 
 use crate::error::{Error, refuse};
 
@@ -12,6 +12,8 @@ pub struct Plan {
     pub formula: Formula,
     /// Factors and references.
     pub design: DesignOptions,
+    /// What is done with numbers that look like codes for a missing value.
+    pub codes: Codes,
     /// What traits of numbers are.
     pub trait_type: TraitType,
     /// What −9 means in a sheet.
@@ -55,6 +57,7 @@ impl Plan {
         Self {
             formula,
             design: Default::default(),
+            codes: Codes::Ask,
             trait_type: Default::default(),
             minus_nine: Default::default(),
             rank_normalize: false,

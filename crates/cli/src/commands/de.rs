@@ -92,6 +92,7 @@ impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
         let moderation = (!self.unmoderated).then_some(Moderation { trend: self.trend, robust: self.robust });
         let plan = Plan {
+            codes: self.reading.codes(),
             formula: self.formula.parse()?,
             design: self.factors.resolve(),
             values: self.values,

@@ -97,6 +97,7 @@ impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
         let (genotypes, formula) = self.split().map_err(|error| Error::Refused(error.to_string()))?;
         let plan = Plan {
+            codes: self.reading.codes(),
             formula: formula.parse()?,
             design: self.factors.resolve(),
             trait_type: self.trait_type.unwrap_or_default(),

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::explain;
 use super::options::{self, Factors, Printed, Reading, one_of};
 use super::run::Context;
+use crate::analysis::account::{Choice, Entry, Fact};
 use crate::analysis::lm::{Outcome, Plan, Settings};
 use crate::analysis::{Account, Error, Kind};
 use crate::report::lm::{anova_name, robust_name};
@@ -111,6 +112,7 @@ struct Json<'a, Row> {
 impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
         let plan = Plan {
+            codes: self.reading.codes(),
             formula: self.formula.parse()?,
             design: DesignOptions { coding: self.coding, weights: self.weights.clone(), ..self.factors.resolve() },
             contrasts: self.contrast.clone(),
@@ -184,9 +186,14 @@ fn json(outcome: &Outcome) -> String {
 
 fn summary(plan: &Plan, outcome: &Outcome) -> String {
     let (fit, account) = (&outcome.fit, &outcome.account);
+    let is_holding = |entry: &Entry| matches!(entry.fact, Fact::Choice(Choice::HeldAt(_)));
     let mut text = format!("Linear model: {}, on {}\n", plan.formula, count(fit.n(), "row"));
     text.extend(
-        account.entries().iter().filter(|entry| entry.kind() != Kind::Warning).map(|entry| format!("  {entry}\n")),
+        account
+            .entries()
+            .iter()
+            .filter(|entry| entry.kind() != Kind::Warning && !is_holding(entry))
+            .map(|entry| format!("  {entry}\n")),
     );
     let section = |title: &str, table: Option<ResultTable>| {
         table.map(|table| format!("\n{title}\n{}", display::table(&table))).unwrap_or_default()
@@ -222,6 +229,7 @@ fn summary(plan: &Plan, outcome: &Outcome) -> String {
     text += &estimates("Contrasts", outcome.contrast_table());
     text += &section("All those contrasts together", outcome.joint_table().map(display::f_tests));
     text += &estimates(&format!("Pairs, adjustment: {:?}", plan.adjustment), outcome.pair_table());
+    text.extend(account.entries().iter().filter(|entry| is_holding(entry)).map(|entry| format!("\nAbove, {entry}\n")));
     text += &section("Comparison of models", outcome.comparison_table().map(display::f_tests));
     text += &section("Predictions", outcome.prediction_table());
     text.extend(account.texts(Kind::Warning).map(|warning| format!("\nWarning: {warning}\n")));

@@ -7,7 +7,7 @@ use clap::{Args, value_parser};
 use eigene_io::output::Format;
 use eigene_io::{Decimal, TableOptions};
 use eigene_model::genes::ValueKind;
-use eigene_model::{Alpha, DesignOptions};
+use eigene_model::{Alpha, Codes, DesignOptions};
 
 use super::run::Context;
 use crate::analysis::{Selection, SheetOptions};
@@ -57,6 +57,9 @@ pub(super) struct Reading {
     /// Cells that mean missing, in place of NA, N/A, NaN, . and #N/A; empty cells always do
     #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
     na: Option<Vec<String>>,
+    /// What numbers such as -1, 99 or -999 are where they stand apart from the rest, and 0 among logs [default: ask]
+    #[arg(long, value_name = "MEANING", value_parser = one_of(&[("missing", Codes::Missing), ("value", Codes::Value)]))]
+    codes: Option<Codes>,
     /// The decimal mark, where the table does not show it
     #[arg(long, value_name = "MARK", value_parser = one_of(&[("point", Decimal::Point), ("comma", Decimal::Comma)]))]
     decimal: Option<Decimal>,
@@ -66,6 +69,10 @@ pub(super) struct Reading {
 }
 
 impl Reading {
+    pub fn codes(&self) -> Codes {
+        self.codes.unwrap_or_default()
+    }
+
     pub fn resolve(&self, context: &Context) -> TableOptions {
         TableOptions {
             missing: self.na.clone(),

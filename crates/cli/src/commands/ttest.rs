@@ -56,6 +56,7 @@ impl Arguments {
             .clone()
             .map_or(if self.equal_var { TTestKind::Pooled } else { TTestKind::Welch }, TTestKind::Paired);
         let plan = Plan {
+            codes: self.reading.codes(),
             formula: self.formula.parse()?,
             design: self.factors.resolve(),
             kind,

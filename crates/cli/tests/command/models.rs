@@ -145,3 +145,43 @@ fn a_dot_over_too_many_columns_is_refused() {
     let text = format!("{}\n{}\n{}\n", row("x"), row("1"), row("2"));
     Scratch::new().write("t.csv", text).refuses("lm t.csv 'x0 ~ .'", &["5,000 terms"]);
 }
+
+#[test]
+fn codes_for_missing_stop_every_command_until_they_are_explained() {
+    let scratch = Scratch::with_fixtures("lm");
+    let with = |cell: &'static str| {
+        move |line: usize, cells: &mut Vec<String>| {
+            if line % 10 == 3 {
+                *cells.last_mut().unwrap() = if line == 3 { "NA" } else { cell }.into();
+            }
+        }
+    };
+    scratch.edit("cars.tsv", "coded.tsv", with("-999.0")).edit("cars.tsv", "clean.tsv", with("NA"));
+    for command in ["lm coded.tsv 'dist ~ speed'", "lm coded.tsv 'speed ~ dist'", "ttest coded.tsv 'dist ~ 1'"] {
+        scratch.refuses(command, &["`dist` holds -999 in 4 rows", "--codes missing", "--na=NA,-999"]);
+    }
+    let expected = scratch.json("lm clean.tsv 'dist ~ speed'");
+    for option in ["--codes missing", "--na=-999", "--na=NA,-999"] {
+        let found = scratch.json(&format!("lm coded.tsv 'dist ~ speed' {option}"));
+        assert_eq!(found["coefficients"], expected["coefficients"], "{option}");
+    }
+    assert_eq!(scratch.json("lm coded.tsv 'dist ~ speed' --codes value")["n"], 49);
+}
+
+#[test]
+fn a_column_may_be_both_a_number_and_a_factor() {
+    let scratch = Scratch::with_fixtures("lm");
+    let table = scratch.json("lm cars.tsv 'dist ~ speed + factor(speed)' --anova 1");
+    let comparison = scratch.json("lm cars.tsv 'dist ~ speed' --compare 'dist ~ factor(speed)'");
+    // R's test of lack of fit: anova(lm(dist ~ speed, cars), lm(dist ~ factor(speed), cars)).
+    for test in [&table["anova"][1], &comparison["comparison"]] {
+        assert_eq!(test["df"], 17);
+        assert_near(test["statistic"].as_f64().unwrap(), 1.2369, 1e-4);
+    }
+}
+
+#[test]
+fn pairs_say_where_the_covariates_were_held() {
+    let told = Scratch::with_fixtures("lm").run("lm iris.tsv 'Sepal.Length ~ Species * Petal.Width' --pairs Species");
+    assert!(told.split_once("Pairs").unwrap().1.contains("Petal.Width = 1.199"), "{told}");
+}

@@ -62,6 +62,11 @@ impl Notation {
         }
     }
 
+    /// Whether a number is among the user's codes, however it is written.
+    fn is_listed(&self, number: f64) -> bool {
+        self.missing.iter().flatten().any(|word| fast_float2::parse(word).is_ok_and(|code: f64| code == number))
+    }
+
     /// Whether a label is missing.
     pub fn is_missing(&self, cell: &str) -> bool {
         cell.is_empty()
@@ -69,6 +74,7 @@ impl Notation {
                 .missing
                 .as_ref()
                 .map_or_else(|| MISSING.contains(&cell), |missing| missing.iter().any(|word| word == cell))
+            || self.missing.is_some() && self.number(cell).is_some_and(|number| self.is_listed(number))
     }
 
     /// A cell among numbers: its value, NaN if it is missing, or `None` if it is neither.
@@ -88,8 +94,10 @@ impl Notation {
         if self.missing.is_some() && self.is_missing(cell) {
             return Some(f64::NAN);
         }
+        // Among numbers the usual words can mean nothing else, so a list of numeric codes adds to them.
+        let keeps_words = || self.missing.iter().flatten().all(|word| Self::could_be_number(word));
         let is_missing =
-            || cell.is_empty() || self.missing.is_none() && MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell));
+            || cell.is_empty() || keeps_words() && MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell));
         self.number(cell).or_else(|| is_missing().then_some(f64::NAN))
     }
 

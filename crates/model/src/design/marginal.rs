@@ -81,6 +81,11 @@ pub(crate) struct Marginal {
 }
 
 impl DesignSpec {
+    /// Each column of numbers, with the mean at which marginal means hold it.
+    pub fn covariate_means(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.grid.covariates.iter().map(String::as_str).zip(self.grid.means.iter().copied())
+    }
+
     pub(crate) fn covariates(&self) -> &[String] {
         &self.grid.covariates
     }

@@ -37,18 +37,6 @@ pub enum TraitKind {
     },
 }
 
-/// What −9 means in a column of numbers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum MinusNine {
-    /// Missing where it is plainly a code; an error where it could be a value.
-    #[default]
-    Judge,
-    /// Missing.
-    Missing,
-    /// A value.
-    Value,
-}
-
 /// What a trait of numbers is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum TraitType {
@@ -68,26 +56,6 @@ pub struct TraitOptions {
     pub trait_type: TraitType,
     /// For some traits, the level of the controls.
     pub references: Vec<(String, String)>,
-}
-
-impl MinusNine {
-    /// `frame` with each −9 that is a code made missing, and the names of the columns that had any.
-    pub fn apply(self, frame: &Frame) -> Result<(Frame, Vec<String>), Error> {
-        let (mut frame, mut changed) = (frame.clone(), Vec::new());
-        for name in frame.names().to_vec().into_iter().filter(|_| self != Self::Value) {
-            let Some(values) = frame.numbers(&name).ok().filter(|values| values.contains(&-9.0)) else { continue };
-            let others = || values.iter().copied().filter(|&value| value != -9.0);
-            let (least, most) = (others().fold(f64::INFINITY, f64::min), others().fold(f64::NEG_INFINITY, f64::max));
-            // It is plainly a code when nothing else is negative, or when it lies far below all else.
-            if self == Self::Judge && least < 0.0 && least + 9.0 < (most - least) / 3.0 {
-                return Err(Error::AmbiguousMinusNine(name));
-            }
-            let cleaned: Vec<f64> = values.iter().map(|&value| if value == -9.0 { f64::NAN } else { value }).collect();
-            frame.replace(&name, cleaned.into());
-            changed.push(name);
-        }
-        Ok((frame, changed))
-    }
 }
 
 impl Trait {
