@@ -6,7 +6,7 @@ use std::path::Path;
 use foldhash::HashMap;
 
 use crate::error::Error;
-use crate::matching::SampleNames;
+use crate::matching::{NameRule, SampleNames};
 use crate::text::{numbered_lines, read_text};
 
 /// No list is near this size.
@@ -26,13 +26,17 @@ pub fn read_list(path: &Path) -> Result<Vec<String>, Error> {
 /// For each sample whether a file lists it, and the lines that name no sample. A line is an ID, or
 /// a family and an ID as PLINK has them.
 pub fn read_sample_list(path: &Path, samples: &SampleNames) -> Result<(Vec<bool>, Vec<String>), Error> {
-    let places: HashMap<&str, usize> = samples
-        .aliases
-        .iter()
-        .zip(0..)
-        .chain(samples.names.iter().zip(0..))
-        .map(|(name, place)| (name.as_str(), place))
-        .collect();
+    let places = |rule: NameRule| {
+        let mut places = HashMap::<_, Option<usize>>::default();
+        for (name, sample) in samples.aliases.iter().zip(0..).chain(samples.names.iter().zip(0..)) {
+            let place = places.entry(rule.key(name)).or_insert(Some(sample));
+            // A loose key that two samples share names neither.
+            *place = if rule == NameRule::Exact { Some(sample) } else { place.filter(|&other| other == sample) };
+        }
+        (rule, places)
+    };
+    let by_rule = [NameRule::Exact, NameRule::Retyped].map(places);
+    let find = |name: &&str| by_rule.iter().find_map(|(rule, places)| *places.get(&*rule.key(name))?);
     let (mut listed, mut unknown) = (vec![false; samples.names.len()], Vec::new());
     for (_, line) in numbered_lines(&read_text(path, LARGEST)?) {
         let (line, parts) = (line.trim().trim_matches('"'), cells(line).take(2).collect::<Vec<_>>());
@@ -42,8 +46,8 @@ pub fn read_sample_list(path: &Path, samples: &SampleNames) -> Result<(Vec<bool>
             parts.last().copied().unwrap_or_default(),
             parts.first().copied().unwrap_or_default(),
         ];
-        match readings.iter().take(if samples.aliases.is_empty() { 4 } else { 3 }).find_map(|name| places.get(name)) {
-            Some(&sample) => listed[sample] = true,
+        match readings.iter().take(if samples.aliases.is_empty() { 4 } else { 3 }).find_map(find) {
+            Some(sample) => listed[sample] = true,
             None if line.starts_with('#') => {}
             None => unknown.push(line.to_owned()),
         }

@@ -1,35 +1,22 @@
 //! Matching the samples of the data to the rows of a sheet: by name, never by position.
 
+mod candidate;
+mod headless;
+mod rule;
+
 use std::borrow::Cow;
 
+use candidate::{Candidate, Evidence};
 use eigene_model::names;
 use foldhash::HashMap;
+pub use rule::NameRule;
+pub(crate) use rule::file_stem;
 
 use crate::error::{Error, Remedy, excerpt};
 use crate::table::Table;
 
-/// Column names, in lower case, that mark a column of sample IDs, the surest first.
-const ID_COLUMNS: [&str; 8] = ["iid", "sample", "sample_id", "sampleid", "id", "id_2", "eid", "geo_accession"];
-/// What aligners and counters append to a sample's name.
-const FILE_ENDINGS: [&str; 17] = [
-    "aligned.sortedbycoord.out",
-    "aligned.out",
-    "readspergene.out",
-    ".gz",
-    ".bam",
-    ".sam",
-    ".cram",
-    ".cel",
-    ".raw",
-    ".fastq",
-    ".fq",
-    ".txt",
-    ".tsv",
-    ".tab",
-    ".counts",
-    ".htseq",
-    ".sorted",
-];
+/// Parts of the names of columns that tell the lanes or runs of one sample apart.
+const LANE_WORDS: [&str; 3] = ["fastq", "lane", "run"];
 
 /// The names of the data's samples.
 #[derive(Debug, Clone, Default)]
@@ -40,43 +27,6 @@ pub struct SampleNames {
     pub aliases: Vec<String>,
     /// Whether the names are `FID_IID`, because the IID alone is not unique.
     pub by_family: bool,
-}
-
-/// How names were compared.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum NameRule {
-    /// As they are.
-    Exact,
-    /// As R's `make.names` rewrites them: `MCL1-DG` becomes `MCL1.DG`.
-    Mangled,
-    /// Without folders and file endings: `/data/a.bam` becomes `a`.
-    FileStem,
-}
-
-/// A file's name without its folder and the usual endings.
-pub(crate) fn file_stem(name: &str) -> &str {
-    let mut stem = name.rsplit(['/', '\\']).next().unwrap_or(name);
-    let without = |stem: &'_ str, ending: &str| {
-        stem.len()
-            .checked_sub(ending.len())
-            .filter(|&cut| cut > 0 && stem.as_bytes()[cut..].eq_ignore_ascii_case(ending.as_bytes()))
-    };
-    while let Some(cut) = FILE_ENDINGS.iter().find_map(|ending| without(stem, ending)) {
-        stem = stem[..cut].trim_end_matches(['.', '_', '-']);
-    }
-    stem
-}
-
-impl NameRule {
-    fn key(self, name: &str) -> Cow<'_, str> {
-        let name = match self {
-            Self::Exact => return name.into(),
-            Self::Mangled => name,
-            Self::FileStem => file_stem(name),
-        };
-        let prefix = if name.starts_with(char::is_alphabetic) { "" } else { "X" };
-        prefix.chars().chain(name.chars().map(|c| if c.is_alphanumeric() || c == '_' { c } else { '.' })).collect()
-    }
 }
 
 /// Which row of a sheet describes each sample.
@@ -90,14 +40,15 @@ pub struct Matching {
     pub rule: NameRule,
     /// The IDs of the sheet's rows that no sample has.
     pub unmatched_rows: Vec<String>,
+    /// The further rows of samples that have one for each lane.
+    lanes: Vec<Repeat>,
 }
 
-/// A column of a sheet that may hold the IDs.
-struct Candidate {
-    column: usize,
-    /// Its name's place in [`ID_COLUMNS`], or past them.
-    rank: usize,
-    ids: Vec<String>,
+/// A row that names the same sample as an earlier one.
+#[derive(Debug, Clone, Copy)]
+struct Repeat {
+    first: usize,
+    row: usize,
 }
 
 /// One column compared with the samples under one rule.
@@ -106,116 +57,157 @@ struct Attempt<'a> {
     rule: NameRule,
     rows: Vec<Option<usize>>,
     matched: usize,
-    /// A row that names the same sample as an earlier one.
-    repeat: Option<usize>,
-}
-
-impl Candidate {
-    /// The likeliest first.
-    fn all(sheet: &Table, samples: &SampleNames, id_column: Option<&str>) -> Result<Vec<Self>, Error> {
-        let lower: Vec<String> = sheet.names().iter().map(|name| name.to_lowercase()).collect();
-        let rank =
-            |column: usize| ID_COLUMNS.iter().position(|name| *name == lower[column]).unwrap_or(ID_COLUMNS.len());
-        let family = lower.iter().position(|name| name == "fid" || name == "id_1").filter(|_| samples.by_family);
-        let mut columns: Vec<usize> = match (id_column, lower.iter().position(|name| name == "iid")) {
-            (Some(name), _) => vec![sheet.column(name)?],
-            (None, Some(iid)) => vec![iid],
-            (None, None) => (0..lower.len())
-                .filter(|&column| column < 2 || rank(column) < ID_COLUMNS.len() || !sheet.looks_numeric(column))
-                .collect(),
-        };
-        columns.sort_by_key(|&column| rank(column));
-        let mut texts = sheet.texts(&[&columns[..], family.as_slice()].concat())?;
-        if let Some(families) = family.and_then(|_| texts.pop()) {
-            texts
-                .iter_mut()
-                .for_each(|ids| ids.iter_mut().zip(&families).for_each(|(id, family)| *id = format!("{family}_{id}")));
-        }
-
-        Ok(columns.into_iter().zip(texts).map(|(column, ids)| Self { column, rank: rank(column), ids }).collect())
-    }
+    repeats: Vec<Repeat>,
 }
 
 impl<'a> Attempt<'a> {
     /// `places` has each sample under its key.
     fn new(candidate: &'a Candidate, rule: NameRule, places: &HashMap<Cow<str>, usize>) -> Self {
-        let mut attempt = Self { candidate, rule, rows: vec![None; places.len()], matched: 0, repeat: None };
+        let mut attempt = Self { candidate, rule, rows: vec![None; places.len()], matched: 0, repeats: Vec::new() };
         for (row, id) in candidate.ids.iter().enumerate() {
-            match places.get(&*rule.key(id)).map(|&sample| attempt.rows[sample].replace(row)) {
-                Some(Some(_)) => attempt.repeat = attempt.repeat.or(Some(row)),
-                Some(None) => attempt.matched += 1,
-                None => {}
+            let Some(&sample) = places.get(&*rule.key(id)) else { continue };
+            if let Some(first) = attempt.rows[sample] {
+                attempt.repeats.push(Repeat { first, row });
+            } else {
+                attempt.rows[sample] = Some(row);
+                attempt.matched += 1;
             }
         }
         attempt
     }
 
-    /// Whether nothing favours either, and yet they differ.
-    fn contradicts(&self, other: &Self) -> bool {
-        (self.matched, self.rule, self.candidate.rank) == (other.matched, other.rule, other.candidate.rank)
-            && self.repeat.or(other.repeat).is_none()
-            && self.rows != other.rows
-    }
-
-    /// The first that matches most, from the strictest rule to the loosest.
-    fn best(candidates: &'a [Candidate], sheet: &Table, samples: &SampleNames) -> Result<Option<Self>, Error> {
-        let mut best: Option<Self> = None;
-        for rule in [NameRule::Exact, NameRule::Mangled, NameRule::FileStem] {
-            if best.as_ref().is_some_and(|best| best.matched == best.candidate.ids.len().min(samples.names.len())) {
-                break;
-            }
+    /// For each candidate that names any sample, the strictest attempt that names most.
+    fn of_each(candidates: &'a [Candidate], samples: &SampleNames) -> Vec<Self> {
+        let mut attempts: Vec<Option<Self>> = candidates.iter().map(|_| None).collect();
+        for rule in NameRule::ALL {
             for names in [&samples.names, &samples.aliases] {
                 let places: HashMap<_, usize> = names.iter().map(|name| rule.key(name)).zip(0..).collect();
-                for candidate in candidates.iter().filter(|_| places.len() == samples.names.len()) {
+                if places.len() < samples.names.len() {
+                    continue;
+                }
+                for (best, candidate) in attempts.iter_mut().zip(candidates) {
                     let attempt = Self::new(candidate, rule, &places);
-                    match &best {
-                        Some(best) if best.contradicts(&attempt) => {
-                            let [a, b] = [best.candidate, candidate].map(|own| excerpt(&sheet.names()[own.column]));
-                            let problem = format!("both {a} and {b} name the samples, and they disagree");
-                            return Err(Error::content(sheet.origin(), problem).mended_by(Remedy::ChooseIdColumn));
-                        }
-                        Some(best) if best.matched >= attempt.matched => {}
-                        _ => best = Some(attempt),
+                    if attempt.matched > best.as_ref().map_or(0, |best| best.matched) {
+                        *best = Some(attempt);
                     }
+                }
+                if attempts.iter().flatten().any(Self::is_beyond_doubt) {
+                    return attempts.into_iter().flatten().collect();
                 }
             }
         }
-        Ok(best)
+        attempts.into_iter().flatten().collect()
+    }
+
+    fn is_beyond_doubt(&self) -> bool {
+        let is_complete = self.matched == self.rows.len().min(self.candidate.ids.len());
+        is_complete && self.repeats.is_empty() && self.candidate.evidence > Evidence::None
+    }
+
+    /// Whether the two give a sample different rows, or a row different samples.
+    fn contradicts(&self, other: &Self) -> bool {
+        let mut owners = vec![None; self.candidate.ids.len()];
+        for (sample, row) in self.rows.iter().enumerate() {
+            if let Some(row) = *row {
+                owners[row] = Some(sample);
+            }
+        }
+        other.rows.iter().enumerate().any(|(sample, row)| {
+            row.is_some_and(|row| {
+                self.rows[sample].is_some_and(|own| own != row) || owners[row].is_some_and(|owner| owner != sample)
+            })
+        })
+    }
+
+    /// The attempt that the sheet gives most evidence for, among those that name a fair share of the samples.
+    fn choose(mut attempts: Vec<Self>, candidates: &[Candidate], sheet: &Table) -> Result<Option<Self>, Error> {
+        let most = attempts.iter().map(|attempt| attempt.matched).max().unwrap_or(0);
+        attempts.retain(|attempt| 2 * attempt.matched >= most);
+        attempts.sort_by_key(|own| std::cmp::Reverse((own.candidate.evidence, own.matched, own.repeats.is_empty())));
+        let mut attempts = attempts.into_iter();
+        let Some(best) = attempts.next() else { return Ok(None) };
+        let title = |candidate: &Candidate| match sheet.names()[candidate.column].as_str() {
+            "" => "the row names (the column \"\")".to_owned(),
+            name => excerpt(name),
+        };
+        let ask = |problem: String| Err(Error::content(sheet.origin(), problem).mended_by(Remedy::ChooseIdColumn));
+
+        for rival in attempts {
+            let is_peer = rival.candidate.evidence == best.candidate.evidence && rival.repeats.is_empty();
+            if is_peer && best.contradicts(&rival) {
+                return ask(format!(
+                    "both {} and {} name the samples, and they disagree",
+                    title(best.candidate),
+                    title(rival.candidate)
+                ));
+            }
+        }
+        if best.candidate.is_row_numbers(sheet)
+            && let Some(named) = candidates.iter().find(|own| own.evidence > Evidence::None)
+        {
+            return ask(format!("only the row numbers match the samples, and the IDs in {} do not", title(named)));
+        }
+        Ok(Some(best))
     }
 }
 
+fn no_match(sheet: &Table, samples: &SampleNames, candidates: &[Candidate]) -> Error {
+    let nearness = |ids: &&Vec<String>| {
+        std::cmp::Reverse(ids.iter().take(20).filter(|id| nearest(id, &samples.names).is_some()).count())
+    };
+    let ids = candidates.iter().take(20).map(|own| &own.ids).min_by_key(nearness).map_or(&[][..], |ids| &ids[..]);
+    let advice = if samples.by_family { "; the genotypes repeat IIDs, so the sheet needs FID and IID" } else { "" };
+    Error::content(sheet.origin(), format!("no column names the samples{advice}\n{}", compare(ids, &samples.names)))
+}
+
+fn has_lanes(sheet: &Table) -> bool {
+    sheet
+        .names()
+        .iter()
+        .any(|name| name.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| LANE_WORDS.contains(&word)))
+}
+
 impl Matching {
-    /// Finds the column of `sheet` that names most samples, unless `id_column` names it. Names are
-    /// compared loosely only where that matches more, and keeps the samples apart.
+    /// Finds the column of `sheet` that names the samples, unless `id_column` names it. Names are
+    /// compared loosely only where that matches more, and keeps the samples apart. Two columns that
+    /// could both be the IDs must agree.
     pub fn new(sheet: &Table, samples: &SampleNames, id_column: Option<&str>) -> Result<Self, Error> {
         let candidates = Candidate::all(sheet, samples, id_column)?;
-        let best = Attempt::best(&candidates, sheet, samples)?;
-        let Some(best) = best.filter(|best| best.matched > 0) else {
-            let nearness = |ids: &&Vec<String>| {
-                std::cmp::Reverse(ids.iter().take(20).filter(|id| nearest(id, &samples.names).is_some()).count())
-            };
-            let ids = candidates.iter().map(|own| &own.ids).min_by_key(nearness).map_or(&[][..], |ids| &ids[..]);
-            let advice =
-                if samples.by_family { "; the genotypes repeat IIDs, so the sheet needs FID and IID" } else { "" };
-            return Err(Error::content(
-                sheet.origin(),
-                format!("no column names the samples{advice}\n{}", compare(ids, &samples.names)),
-            ));
+        let best = Attempt::choose(Attempt::of_each(&candidates, samples), &candidates, sheet)?;
+        let Some(Attempt { candidate, rule, rows, repeats, .. }) = best else {
+            return Err(no_match(sheet, samples, &candidates));
         };
-        if let Some(row) = best.repeat {
-            return Err(sheet.error_in_row(
-                row,
-                format!(
-                    "sample {} has a second row here; each sample needs exactly one",
-                    excerpt(&best.candidate.ids[row])
-                ),
-            ));
+        if let Some(repeat) = repeats.first().filter(|_| !has_lanes(sheet)) {
+            let id = excerpt(&candidate.ids[repeat.row]);
+            let problem = format!("sample {id} has a second row here; each sample needs exactly one");
+            return Err(sheet.error_in_row(repeat.row, problem));
         }
-        let mut used = vec![false; best.candidate.ids.len()];
-        best.rows.iter().flatten().for_each(|&row| used[row] = true);
+        let mut used = vec![false; candidate.ids.len()];
+        for row in rows.iter().flatten().copied().chain(repeats.iter().map(|repeat| repeat.row)) {
+            used[row] = true;
+        }
         let unmatched_rows =
-            best.candidate.ids.iter().zip(used).filter(|(_, used)| !used).map(|(id, _)| id.clone()).collect();
-        Ok(Self { rows: best.rows, column: best.candidate.column, rule: best.rule, unmatched_rows })
+            candidate.ids.iter().zip(used).filter(|(_, used)| !used).map(|(id, _)| id.clone()).collect();
+        Ok(Self { rows, column: candidate.column, rule, unmatched_rows, lanes: repeats })
+    }
+
+    /// Refuses columns in which the rows of one sample, a row for each lane, differ.
+    pub fn require_lanes_agree(&self, sheet: &Table, columns: &[usize]) -> Result<(), Error> {
+        if self.lanes.is_empty() {
+            return Ok(());
+        }
+        for (&column, cells) in columns.iter().zip(sheet.texts(columns)?) {
+            if let Some(repeat) = self.lanes.iter().find(|repeat| cells[repeat.row] != cells[repeat.first]) {
+                let problem = format!(
+                    "this is a second row of one sample, and its {} is {} where the first has {}",
+                    excerpt(&sheet.names()[column]),
+                    excerpt(&cells[repeat.row]),
+                    excerpt(&cells[repeat.first])
+                );
+                return Err(sheet.error_in_row(repeat.row, problem));
+            }
+        }
+        Ok(())
     }
 
     /// Refuses a sheet with a row for which there are no data.

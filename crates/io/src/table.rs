@@ -197,6 +197,24 @@ impl Table {
         Ok(self.read_rows(&[], columns)?.texts)
     }
 
+    /// The first cells of every column.
+    pub(crate) fn first_cells(&self, rows: usize) -> Result<Vec<Vec<String>>, Error> {
+        match &self.body {
+            Body::Text(text) => Ok(text.first_cells(rows)),
+            Body::Columns(columns) => {
+                let first = Self { body: Body::Columns(columns.head(Some(rows))), ..self.clone() };
+                first.texts(&Vec::from_iter(0..self.names.len()))
+            }
+        }
+    }
+
+    /// A text table whose header is in truth its first row, under these names.
+    pub(crate) fn with_header(&self, names: Vec<String>) -> Result<Option<Self>, Error> {
+        let Body::Text(text) = &self.body else { return Ok(None) };
+        let body = Body::Text(text.with_header_as_row(&self.origin)?.into());
+        Ok(Some(Self { names, body, ..self.clone() }))
+    }
+
     /// The number of rows below the header.
     pub fn rows(&self) -> usize {
         self.parts().last().map_or(0, |part| part.end)

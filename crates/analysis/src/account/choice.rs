@@ -26,6 +26,8 @@ pub enum Choice {
     ChromosomeCodes(CodeReading),
     /// This many samples were found in a column of a sheet, under this rule.
     Matched { samples: usize, sheet: String, column: String, rule: NameRule },
+    /// This sheet has no header, so its columns got these names.
+    NoHeader { sheet: String, columns: Vec<String> },
     /// A variable is a factor with these levels, the reference first.
     Factor { variable: String, levels: Vec<String> },
     /// These variables are numbers.
@@ -163,6 +165,9 @@ impl fmt::Display for Choice {
                 let by = if column.is_empty() { "its row names".into() } else { format!("column {column}") };
                 write!(f, "matched {} to {sheet} by {by}{}", count(*samples, "sample"), how_compared(*rule))
             }
+            Self::NoHeader { sheet, columns } => {
+                write!(f, "{sheet} has no header, so its columns are {}", list(columns))
+            }
             Self::Factor { variable, levels } => {
                 write!(
                     f,
@@ -266,6 +271,7 @@ impl fmt::Display for Choice {
 fn how_compared(rule: NameRule) -> &'static str {
     match rule {
         NameRule::Exact => "",
+        NameRule::Retyped => ", whatever their case and however numbers are written",
         NameRule::Mangled => ", once both are rewritten as R rewrites names",
         NameRule::FileStem => ", without folders and file endings",
     }

@@ -63,7 +63,11 @@ impl Sheet {
     ) -> Result<Self, Error> {
         let is_alone = given.len() == 1;
         let mut tables = Vec::new();
-        for (table, role) in given {
+        for (mut table, role) in given {
+            if let Some(whole) = samples.supply_header(&table, if role == Role::Traits { "PHENO" } else { "COVAR" })? {
+                account.note(Choice::NoHeader { sheet: whole.origin().into(), columns: whole.names().to_vec() });
+                table = whole;
+            }
             let id_column = id_column.filter(|name| is_alone || table.column(name).is_ok());
             let matching = Matching::new(&table, samples, id_column)?;
             account.note(Choice::Matched {
@@ -89,7 +93,8 @@ impl Sheet {
         for (table, joined) in self.tables.iter().enumerate() {
             let id_column = joined.matching.as_ref().map(|matching| matching.column);
             for (column, name) in joined.table.names().iter().enumerate() {
-                let is_id = Some(column) == id_column || ["", "FID", "IID"].contains(&name.as_str());
+                let is_id =
+                    Some(column) == id_column || ["", "FID", "IID", "SID"].contains(&name.to_uppercase().as_str());
                 if is_id || has_given && joined.matching.is_none() {
                     others.push((name, Place { table, column }));
                 } else {
@@ -194,6 +199,9 @@ impl Sheet {
         for (table, joined) in self.tables.iter().enumerate() {
             let places = columns.iter().map(|&column| self.places[column]);
             let wanted: Vec<usize> = places.filter(|place| place.table == table).map(|place| place.column).collect();
+            if let Some(matching) = &joined.matching {
+                matching.require_lanes_agree(&joined.table, &wanted)?;
+            }
             for (name, column) in joined.table.frame(&wanted, factors)?.into_columns() {
                 named.push((name, column.select(joined.rows.iter().copied())));
             }

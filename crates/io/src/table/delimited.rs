@@ -162,6 +162,23 @@ impl Delimited {
         rows.nth(row).map(|record| record.line)
     }
 
+    /// The first cells of every column.
+    pub fn first_cells(&self, rows: usize) -> Vec<Vec<String>> {
+        let mut columns = vec![Vec::new(); self.layout.cells.len()];
+        for record in self.records(self.layout.start, 0).filter(|record| self.is_row(record)).take(rows) {
+            for (cells, &place) in columns.iter_mut().zip(&self.layout.cells) {
+                cells.extend(record.cells.get(place).map(ToString::to_string));
+            }
+        }
+        columns
+    }
+
+    pub fn with_header_as_row(&self, origin: &str) -> Result<Self, Error> {
+        let start = self.layout.header_start;
+        let start_line = self.text[..start].matches('\n').count() + 1;
+        Self::new(origin, self.text.clone(), Layout { start, start_line, ..self.layout.clone() })
+    }
+
     /// The number of rows in each piece.
     pub fn piece_rows(&self) -> impl Iterator<Item = usize> {
         self.pieces.iter().map(|piece| piece.rows)

@@ -28,6 +28,7 @@ pub(super) struct Layout {
     pub cells: Vec<usize>,
     /// Whether most of the column's first cells are numbers.
     pub numeric: Vec<bool>,
+    pub header_start: usize,
     /// Where the first row is.
     pub start: usize,
     pub start_line: usize,
@@ -143,6 +144,7 @@ impl Layout {
             names: cells.iter().map(|&place| names[place].clone()).collect(),
             numeric: cells.iter().map(|&place| numeric[place]).collect(),
             cells,
+            header_start: header.span.start,
             start: header.span.end,
             start_line: header.line + text[header.span.clone()].matches('\n').count(),
             notation: match options.decimal {
