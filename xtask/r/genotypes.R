@@ -74,7 +74,7 @@ in_r <- function(trait, variants, ...) do.call(rbind, lapply(variants, function(
   data <- cbind(sheet, g = g[variant, ], male)
   fit <- glm(reformulate(c("age", "centre", if (chromosome[variant] == "X") "male", "g"), trait), data = data, control = list(epsilon = 1e-14, maxit = 100), ...)
   test <- coef(summary(fit))["g", ]
-  data.frame(rsid = ids[variant], beta = test[[1]], standard_error = test[[2]], p_value = test[[4]], effect_allele_frequency = mean(fit$model$g) / 2, n = nobs(fit))
+  data.frame(rsid = ids[variant], beta = test[[1]], standard_error = test[[2]], p_value = test[[4]], effect_allele_frequency = weighted.mean(fit$model$g, if (chromosome[variant] == "X") 2 - fit$model$male else rep(1, nobs(fit))) / 2, n = nobs(fit))
 }))
 sampled <- c(seq(7, 1400, by = 30), 1401:1405)
 add_case(scan_command("cohort.bed"), tables = list(weight.tsv = in_r("weight", c(sampled, 20, 40)), ill.tsv = in_r("ill - 1", sampled, family = binomial)), tolerance = 1e-6)

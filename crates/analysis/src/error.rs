@@ -92,6 +92,8 @@ fn io_advice(error: &eigene_io::Error) -> String {
         Remedy::DeclareFactor(column) => format!(", or give --factor {column} if they differ"),
         Remedy::ChooseIdColumn => "; choose one with --id-column".into(),
         Remedy::ChooseSheet => "; choose one with --sheet".into(),
+        Remedy::NameSampleFile => ", or name the right list with --sample-file".into(),
+        Remedy::ChooseHalfCalls => "; give --half-calls reference if so, or else --half-calls missing".into(),
         Remedy::OtherFolder => ", or choose another --out".into(),
         Remedy::OtherFormat => "; use --format tsv or parquet".into(),
     }

@@ -24,7 +24,7 @@ pub use plan::{Plan, RelativesRule, Share};
 pub use sink::{Collected, Discard, Row, Sink, Tables};
 
 use crate::error::Error;
-use crate::study::{Selection, SheetOptions, Study, StudyBuilder};
+use crate::study::{GenotypeReading, Selection, SheetOptions, Study, StudyBuilder};
 
 /// A scan of files, into a folder.
 #[derive(Debug, Clone)]
@@ -39,10 +39,14 @@ pub struct Settings {
     pub pcs_from: Option<PathBuf>,
     /// How to read tables.
     pub reading: TableOptions,
+    /// How to read genotypes.
+    pub genotype_reading: GenotypeReading,
     /// Which samples and variants to use.
     pub selection: Selection,
     /// Whether the tables of results are compressed.
     pub bgzip: bool,
+    /// Whether they number the chromosomes as the GWAS Catalog asks.
+    pub for_catalog: bool,
     /// The scan.
     pub plan: Plan,
 }
@@ -56,8 +60,10 @@ impl Settings {
             traits: None,
             pcs_from: None,
             reading: Default::default(),
+            genotype_reading: Default::default(),
             selection: Default::default(),
             bgzip: false,
+            for_catalog: false,
             plan: Plan::new(formula),
         }
     }
@@ -74,7 +80,10 @@ impl Settings {
             builder = builder.pcs(SavedPcs::open(folder)?);
         }
         let many_passes = self.plan.computes_pcs(self.pcs_from.is_some());
-        builder.genotypes(Genotypes::open(&self.genotypes, GenotypeOptions { dosages: true, many_passes, resources })?)
+        builder.genotypes(Genotypes::open(
+            &self.genotypes,
+            GenotypeOptions { many_passes, ..self.genotype_reading.options(resources) },
+        )?)
     }
 
     /// Loads, analyses and saves. Rows are written to `out` as they are made.
@@ -84,6 +93,9 @@ impl Settings {
         }
         let study = self.load(resources)?;
         let mut tables = Tables::new(out, study.genotypes()?, self.bgzip);
+        if self.for_catalog {
+            tables = tables.for_catalog(study.genotypes()?);
+        }
         let outcome = self.plan.analyze(&study, &mut tables, resources)?;
         outcome.save(out)?;
         Ok(outcome)

@@ -47,4 +47,4 @@ pub use eigene_io::{self as io, linalg, model};
 pub use eigene_linalg::Resources;
 pub use error::Error;
 pub use estimates::{Tested, estimate_table};
-pub use study::{Genotyped, Selection, Sheet, SheetOptions, Study, StudyBuilder};
+pub use study::{GenotypeReading, Genotyped, Selection, Sheet, SheetOptions, Study, StudyBuilder};

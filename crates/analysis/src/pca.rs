@@ -18,7 +18,7 @@ pub use tables::variant_table;
 
 use crate::account::{Account, Warning};
 use crate::error::{Error, refuse};
-use crate::study::{Data, Selection, Sheet, SheetOptions, Study, StudyBuilder};
+use crate::study::{Data, GenotypeReading, Selection, Sheet, SheetOptions, Study, StudyBuilder};
 
 /// Columns of a sheet that are held against the PCs.
 const MOST_COLUMNS: usize = 30;
@@ -32,6 +32,8 @@ pub struct Settings {
     pub samples_in_rows: bool,
     /// How to read tables.
     pub reading: TableOptions,
+    /// How to read genotypes.
+    pub genotype_reading: GenotypeReading,
     /// Which samples and features to use.
     pub selection: Selection,
     /// Sheets that describe the samples.
@@ -70,7 +72,8 @@ impl Settings {
             if self.samples_in_rows {
                 refuse!("--samples-in-rows is for a matrix");
             }
-            let options = GenotypeOptions { dosages: false, many_passes: true, resources };
+            let options =
+                GenotypeOptions { dosages: false, many_passes: true, ..self.genotype_reading.options(resources) };
             return builder.genotypes(Genotypes::open(&self.inputs, options)?);
         }
         let describing = |table: &Table| {

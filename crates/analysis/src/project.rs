@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use eigene_io::output::{Format, ResultTable};
 use eigene_io::{
-    Features, GenotypeOptions, Genotypes, Harmonized, Matrix, OutputDir, Relatives, SavedModel, Scores, Table,
-    TableOptions, Variants,
+    Features, Genotypes, Harmonized, Matrix, OutputDir, Relatives, SavedModel, Scores, Table, TableOptions, Variants,
 };
 use eigene_linalg::Resources;
 use eigene_model::Column;
@@ -15,7 +14,7 @@ use eigene_pca::{Correction, Match, Model, Projection};
 
 use crate::account::{Account, Choice, Reason, Unit, Warning};
 use crate::error::{Error, refuse};
-use crate::study::{Data, Genotyped, Selection, SheetOptions, Study, StudyBuilder};
+use crate::study::{Data, GenotypeReading, Genotyped, Selection, SheetOptions, Study, StudyBuilder};
 use crate::values;
 
 /// Below this share of the model's features, scores are noisy enough to say so.
@@ -32,6 +31,8 @@ pub struct Settings {
     pub samples_in_rows: bool,
     /// How to read tables.
     pub reading: TableOptions,
+    /// How to read genotypes.
+    pub genotype_reading: GenotypeReading,
     /// Which samples and features to use.
     pub selection: Selection,
     /// Sheets that describe the new samples.
@@ -76,6 +77,7 @@ impl Settings {
             inputs: vec![input.into()],
             samples_in_rows: false,
             reading: Default::default(),
+            genotype_reading: Default::default(),
             selection: Default::default(),
             sheets: Default::default(),
             plan: Default::default(),
@@ -89,8 +91,7 @@ impl Settings {
             [matrix] if Genotypes::main_file(matrix).is_none() => {
                 builder.open_matrix(matrix, &self.reading, self.samples_in_rows.then_some(|_: &Table| Vec::new()))
             }
-            files => builder
-                .genotypes(Genotypes::open(files, GenotypeOptions { dosages: true, many_passes: false, resources })?),
+            files => builder.genotypes(Genotypes::open(files, self.genotype_reading.options(resources))?),
         }
     }
 

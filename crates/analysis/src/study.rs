@@ -4,9 +4,10 @@ mod builder;
 mod genotyped;
 mod inheritance;
 mod selection;
+mod sexes;
 mod sheet;
 
-pub use builder::{SheetOptions, StudyBuilder};
+pub use builder::{GenotypeReading, SheetOptions, StudyBuilder};
 use eigene_io::{Matrix, SavedPcs, Table};
 pub use genotyped::Genotyped;
 pub use selection::Selection;

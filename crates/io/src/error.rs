@@ -54,6 +54,10 @@ pub enum Remedy {
     ChooseIdColumn,
     /// Name one of a workbook's sheets.
     ChooseSheet,
+    /// Name the `.sample` file of a BGEN file.
+    NameSampleFile,
+    /// Say what the absent allele of a half call is.
+    ChooseHalfCalls,
     /// Write to another folder.
     OtherFolder,
     /// Write the tables in another format.

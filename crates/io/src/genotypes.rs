@@ -4,8 +4,13 @@ mod bcf;
 mod bed;
 mod bgen;
 mod bytes;
+mod chromosomes;
 mod codes;
+mod doubled;
+mod foreign;
+mod hapmap;
 mod joined;
+mod notes;
 mod parsed;
 mod pgen;
 mod samples;
@@ -18,9 +23,13 @@ mod vcf;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+pub use chromosomes::ploidy_of_name;
+use doubled::Doubled;
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::GenotypeSource;
 use joined::Joined;
+pub use notes::GenotypeNotes;
+pub use parsed::ONE_COPY;
 pub use samples::Samples;
 use store::Store;
 pub use variants::{Variant, Variants, bare_chromosome};
@@ -28,23 +37,37 @@ pub use variants::{Variant, Variants, bare_chromosome};
 use crate::error::Error;
 
 /// The endings of main files, in the order in which a prefix is tried.
-const ENDINGS: [&str; 8] = [".bed", ".pgen", ".bgen", ".bcf", ".vcf", ".vcf.gz", ".vcf.bgz", ".vcf.zst"];
+const ENDINGS: [&str; 11] =
+    [".bed", ".pgen", ".bgen", ".bcf", ".vcf", ".vcf.gz", ".vcf.bgz", ".vcf.zst", ".hmp.txt", ".hmp.txt.gz", ".hmp"];
 
 /// What an analysis needs of its genotypes.
 #[derive(Clone, Copy)]
 pub struct GenotypeOptions<'a> {
-    /// Whether to keep dosages. Without them, a dosage is a call if within 0.1 of one, and else missing.
+    /// Whether to keep dosages. Without them, there are only the calls.
     pub dosages: bool,
     /// Whether the calls will be read many times, so that compressed ones are worth decoding once.
     pub many_passes: bool,
     /// What has been parsed is kept in half of this memory, and the rest in a temporary file.
     pub resources: Resources<'a>,
+    /// The `.sample` file of BGEN files, where its name does not follow from theirs.
+    pub sample_file: Option<&'a Path>,
+    /// What a call such as `./1` is. By default it is missing, and a record with many is an error.
+    pub half_calls: Option<HalfCalls>,
+}
+
+/// What a call with one of its two alleles absent is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum HalfCalls {
+    /// A missing call.
+    Missing,
+    /// A call whose absent allele is not the counted one.
+    Reference,
 }
 
 impl Default for GenotypeOptions<'_> {
     /// Dosages are kept, as a scan and a projection need.
     fn default() -> Self {
-        Self { dosages: true, many_passes: false, resources: Resources::default() }
+        Self { dosages: true, many_passes: false, resources: Resources::default(), sample_file: None, half_calls: None }
     }
 }
 
@@ -58,8 +81,8 @@ pub struct Genotypes {
     pub variants: Variants,
     /// Every file that was read.
     pub files: Vec<PathBuf>,
-    /// How many records were left out for a failed FILTER.
-    pub filtered: usize,
+    /// What reading found.
+    pub notes: GenotypeNotes,
     /// Whether a file holds dosages, whether or not they are kept.
     pub holds_dosages: bool,
     calls: Box<dyn GenotypeSource + Send>,
@@ -78,11 +101,13 @@ impl Genotypes {
         {
             Some(main.into())
         } else {
-            ENDINGS.iter().map(|ending| with_ending(path, ending)).find(|main| !path.is_file() && main.is_file())
+            let by_prefix =
+                ENDINGS.iter().map(|ending| with_ending(path, ending)).find(|main| !path.is_file() && main.is_file());
+            by_prefix.or_else(|| foreign::advice(path).map(|_| path.into()))
         }
     }
 
-    /// Opens `.bed`, `.pgen`, `.bgen`, `.vcf` or `.bcf` files, such as one for each chromosome.
+    /// Opens `.bed`, `.pgen`, `.bgen`, `.vcf`, `.bcf` or `.hmp.txt` files, such as one for each chromosome.
     pub fn open(paths: &[PathBuf], options: GenotypeOptions) -> Result<Self, Error> {
         let memory = options.resources.memory / paths.len().max(1);
         let options = GenotypeOptions { resources: Resources { memory, ..options.resources }, ..options };
@@ -100,8 +125,8 @@ impl Genotypes {
             }
             whole.variants.append(&file.variants);
             whole.files.extend(file.files);
-            (whole.filtered, whole.holds_dosages) =
-                (whole.filtered + file.filtered, whole.holds_dosages || file.holds_dosages);
+            whole.notes.add(file.notes);
+            whole.holds_dosages |= file.holds_dosages;
             parts.push(file.calls);
         }
         if !parts.is_empty() {
@@ -113,6 +138,9 @@ impl Genotypes {
 
     fn open_one(path: &Path, options: GenotypeOptions) -> Result<Self, Error> {
         let path = &Self::main_file(path).unwrap_or_else(|| path.into());
+        if let Some(advice) = foreign::advice(path) {
+            return Err(Error::content(path.display(), advice));
+        }
         let mut start = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(20).read_to_end(&mut start))
@@ -142,7 +170,14 @@ impl Genotypes {
                 "the file holds no variants, or none that passed their FILTER",
             ));
         }
-        Ok(Self { samples, variants, files, filtered: 0, holds_dosages: false, calls: Box::new(calls) })
+        Ok(Self {
+            samples,
+            variants,
+            files,
+            notes: GenotypeNotes::default(),
+            holds_dosages: false,
+            calls: Box::new(calls),
+        })
     }
 
     /// Genotypes from any source, which must have a column for each sample and a row for each variant.
@@ -162,7 +197,19 @@ impl Genotypes {
             return Err(Error::content("the genotypes", problem));
         }
         let holds_dosages = source.has_dosages();
-        Ok(Self { samples, variants, files: Vec::new(), filtered: 0, holds_dosages, calls: Box::new(source) })
+        Ok(Self {
+            samples,
+            variants,
+            files: Vec::new(),
+            notes: GenotypeNotes::default(),
+            holds_dosages,
+            calls: Box::new(source),
+        })
+    }
+
+    /// The same, with the dosages of some samples doubled at some rising variants.
+    pub fn with_doubled(self, variants: Vec<usize>, samples: Vec<usize>) -> Self {
+        Self { calls: Box::new(Doubled { source: self.calls, variants, samples }), ..self }
     }
 
     /// The calls and dosages.

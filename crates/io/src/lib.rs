@@ -27,7 +27,10 @@ mod table;
 mod text;
 
 pub use error::{Error, Remedy};
-pub use genotypes::{GenotypeOptions, Genotypes, Samples, Variant, Variants, bare_chromosome};
+pub use genotypes::{
+    GenotypeNotes, GenotypeOptions, Genotypes, HalfCalls, ONE_COPY, Samples, Variant, Variants, bare_chromosome,
+    ploidy_of_name,
+};
 pub use harmonize::{Harmonized, MatchedBy};
 pub use lists::{Interval, read_intervals, read_list, read_sample_list};
 pub use matching::{Matching, NameRule, SampleNames};

@@ -19,6 +19,7 @@ pub use cells::Decimal;
 pub(crate) use cells::Notation;
 use delimited::Delimited;
 use eigene_model::names;
+use foldhash::HashMap;
 use layout::Layout;
 use part::{NotANumber, Part};
 use polars::prelude::{DataFrame, IpcReader, ParquetReader, PolarsResult, SerReader};
@@ -61,6 +62,8 @@ pub struct Table {
     names: Vec<String>,
     notation: Notation,
     body: Body,
+    /// The columns that the file says are factors, each with its levels in order if it gives them.
+    factors: HashMap<String, Vec<String>>,
 }
 
 #[derive(Debug, Clone)]
@@ -133,6 +136,7 @@ impl Table {
             names: layout.names.clone(),
             notation: layout.notation.clone(),
             body: Body::Text(Delimited::new(origin, text, layout)?.into()),
+            factors: HashMap::default(),
         })
     }
 
@@ -164,7 +168,12 @@ impl Table {
             names,
             notation: Notation::new(options.decimal.unwrap_or(Decimal::Point), options.missing.clone()),
             body: Body::Columns(columns),
+            factors: HashMap::default(),
         }
+    }
+
+    pub(crate) fn declare_factor(&mut self, column: &str, levels: Vec<String>) {
+        self.factors.insert(column.into(), levels);
     }
 
     /// What messages call it.

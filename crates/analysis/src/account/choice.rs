@@ -52,6 +52,10 @@ pub enum Choice {
     Table { stem: String, contrast: String },
     /// This many missing values became their row's mean.
     MeanImputed(usize),
+    /// In this column of sexes, the genotypes show that 1 is female.
+    SexReversed(String),
+    /// This many variants have no place on the map.
+    Unmapped(usize),
     /// A PCA took calls from the dosages.
     HardCalls,
     /// Kinship was judged by allele sharing.
@@ -206,10 +210,11 @@ impl fmt::Display for Choice {
             Self::PriorDf(df) => write!(f, "the variances are moderated with prior df {}", significant(*df, 6)),
             Self::Table { stem, contrast } => write!(f, "the table {stem} is {contrast}"),
             Self::MeanImputed(values) => write!(f, "{} set to the mean of the row", count(*values, "missing value")),
-            Self::HardCalls => write!(
-                f,
-                "the PCA uses hard calls: a dosage within 0.1 of 0, 1 or 2 is a call, and any other is missing"
-            ),
+            Self::SexReversed(column) => write!(f, "the genotypes show that 1 is female in `{column}`"),
+            Self::Unmapped(variants) => {
+                write!(f, "{} with no place on the map cannot be pruned for LD", count(*variants, "variant"))
+            }
+            Self::HardCalls => write!(f, "the PCA uses hard calls: the file's own, or else the nearest to each dosage"),
             Self::AlleleSharing => {
                 write!(f, "heterozygotes are scarce, as in inbred lines, so kinship is judged by allele sharing")
             }
@@ -226,9 +231,9 @@ impl fmt::Display for Choice {
                 write!(f, "dosages are used, and variants with an imputation quality under {least} are not tested")
             }
             Self::DosagesProjected => write!(f, "dosages are used"),
-            Self::XCoding => write!(f, "on X, males are coded 0 or 2 and sex is a covariate"),
+            Self::XCoding => write!(f, "on X or Z, one copy is coded 0 or 2 and sex is a covariate"),
             Self::HaploidCoding => {
-                write!(f, "on Y and MT the effect is that of the one copy, and females are left out on Y")
+                write!(f, "on Y, W and MT the effect is that of the one copy")
             }
             Self::BinaryTrait { name, cases, controls, case, control } => {
                 let cases = count(*cases, "case");

@@ -21,6 +21,8 @@ pub enum Unit {
     Record,
     /// A row that was to be predicted.
     NewRow,
+    /// One sample's genotype at one site.
+    Call,
 }
 
 /// Why it was left out.
@@ -35,6 +37,14 @@ pub enum Reason {
     OtherChromosome,
     /// It failed a FILTER.
     FailedFilter,
+    /// Its position is negative, which PLINK takes to mean "skip".
+    NegativePosition,
+    /// It rests on no reads.
+    NoReads,
+    /// It lacks one of its two alleles.
+    HalfCall,
+    /// It is not known to have a Y or W.
+    NotKnownToCarry,
     /// This sheet has it, and the data do not.
     NoData(String),
     /// The data have it, and this sheet does not.
@@ -108,6 +118,7 @@ impl Unit {
             Self::Feature => "feature",
             Self::Row => "row",
             Self::Record => "record",
+            Self::Call => "call",
             Self::NewRow => "new row",
         }
     }
@@ -132,6 +143,10 @@ impl fmt::Display for Reason {
             Self::In(list) => write!(f, "in {list}"),
             Self::OtherChromosome => write!(f, "not in --chr"),
             Self::FailedFilter => write!(f, "that failed a FILTER"),
+            Self::NegativePosition => write!(f, "with a negative position"),
+            Self::NoReads => write!(f, "that rest on no reads"),
+            Self::HalfCall => write!(f, "with one allele missing"),
+            Self::NotKnownToCarry => write!(f, "on Y or W only, as they have none or their sex is unknown"),
             Self::NoData(sheet) => write!(f, "of {sheet} that the data do not have"),
             Self::NotInSheet(sheet) => write!(f, "that {sheet} does not list"),
             Self::NotAFeature => write!(f, "of totals, decoys or contaminants"),
@@ -145,7 +160,7 @@ impl fmt::Display for Reason {
             Self::ZeroWeight => write!(f, "with a weight of 0"),
             Self::Unpredictable => write!(f, "with a missing value, or a mean that cannot be estimated"),
             Self::NotInContrast(name) => write!(f, "from {name}, for want of values; the table's note says why"),
-            Self::NotAutosomal => write!(f, "on X, Y or MT"),
+            Self::NotAutosomal => write!(f, "on sex chromosomes or MT"),
             Self::Multiallelic => write!(f, "at sites with several alternative alleles"),
             Self::MissingCalls(most) | Self::ProjectedAsIncomplete(most) => {
                 write!(f, "with over {} of calls missing", percent(*most))
@@ -159,7 +174,7 @@ impl fmt::Display for Reason {
             Self::ProjectedAsRelative(most) => write!(f, "with kinship over {most} to a fitted one"),
             Self::NoPcs => write!(f, "with no PCs, which `eigene project` would give them"),
             Self::Related { fewer_for_some } => write!(f, "related to a tested one{}", or_fewer(*fewer_for_some)),
-            Self::UnknownSex => write!(f, "of unknown sex, on X only"),
+            Self::UnknownSex => write!(f, "of unknown sex, on X or Z only"),
             Self::Untestable { fewer_for_some } => {
                 write!(f, "that cannot be tested{}; the note in each row says why", or_fewer(*fewer_for_some))
             }

@@ -52,6 +52,8 @@ pub enum Warning {
     RelativesKept,
     /// X is tested, and no sample's sex is known.
     NoSexes,
+    /// The sheet and the genotypes give samples different sexes.
+    SexConflict,
     /// Traits have a high λ.
     Inflated,
 }
@@ -125,7 +127,11 @@ impl Warning {
             Self::RelativesKept => write!(f, "related samples were kept, so p-values may be too small"),
             Self::NoSexes => write!(
                 f,
-                "X is coded 0 or 2 in haploid calls, but the genotype file gives no sexes, so sex is a covariate there only if the formula has it"
+                "X or Z is coded 0 or 2 in haploid calls, but no file gives the sexes, so sex is a covariate there only if the formula has it"
+            ),
+            Self::SexConflict => write!(
+                f,
+                "the sheet and the genotypes disagree on the sex of {samples}, which may be mislabelled; it counts as unknown on the sex chromosomes"
             ),
             Self::Inflated => {
                 write!(f, "the tests are inflated, by structure, by kinship, or by very many true effects")

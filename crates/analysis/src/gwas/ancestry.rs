@@ -128,7 +128,8 @@ impl Ancestry {
 /// Why the genotypes cannot tell ancestry or kinship, if they cannot.
 fn obstacle(genotypes: &Genotyped) -> Option<String> {
     let autosomes = genotypes.ploidies().iter().filter(|ploidy| **ploidy == Ploidy::Diploid).count();
-    if autosomes < 2 {
+    let table = genotypes.table();
+    if autosomes < 2 && (0..table.len()).map(table.mapped_loci()).all(|locus| table.is_mapped(locus)) {
         return Some("PCs from one chromosome would describe its own variants, not ancestry".into());
     }
     let variants = genotypes.table().len();

@@ -36,6 +36,7 @@ pub fn merge(folders: &[PathBuf], out: &OutputDir) -> Result<Outcome, Error> {
     let whole =
         Shard { number: 1, count: 1, fingerprints: Vec::new(), genome: first.shard.genome.clone(), variants, traits };
     let outcome = Outcome::new(whole, pcs, entries.into_iter().collect());
+    outcome.require_a_test(None)?;
     outcome.save(out)?;
     Ok(outcome)
 }

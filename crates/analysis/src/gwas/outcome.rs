@@ -3,11 +3,11 @@
 use eigene_io::output::{Format, ResultTable, significant};
 use eigene_io::{OutputDir, Shard, Variants};
 use eigene_model::PValue;
-use eigene_model::scan::{GENOME_WIDE, Hit, Summary};
+use eigene_model::scan::{GENOME_WIDE, Hit, Note, Summary};
 
 use super::shard_account::ShardAccount;
 use crate::account::{Account, PcAdjustment, Reason, Unit, Warning};
-use crate::error::Error;
+use crate::error::{Error, refuse};
 use crate::pca;
 
 const SUMMARY: &str = "scan_summary";
@@ -63,8 +63,9 @@ pub(super) fn adopt_hits(summary: &mut Summary, from: &Variants, to: &mut Varian
 
 impl Outcome {
     pub(super) fn new(scan: Shard, pcs: Option<PcAdjustment>, before_results: Account) -> Self {
+        let mapped = scan.variants.mapped_loci();
         let locate = |variant: usize| {
-            let locus = scan.variants.loci()[variant];
+            let locus = mapped(variant);
             (locus.chromosome, locus.position)
         };
         let mut inflation = Vec::new();
@@ -82,11 +83,29 @@ impl Outcome {
             leads.push(scanned.summary.leads(PValue::new(GENOME_WIDE), locate));
         }
 
+        drop(mapped);
+
         let mut account = before_results.clone();
         account.note_named(Warning::Inflated, inflated);
         let untested = scan.traits.iter().map(|scanned| scanned.summary.untested).max().unwrap_or(0);
         account.set_aside(untested, Unit::Variant, Reason::Untestable { fewer_for_some: scan.traits.len() > 1 });
         Self { scan, inflation, leads, pcs, pca: None, is_shard: false, account, before_results }
+    }
+
+    /// Refuses a whole scan that tested nothing, giving the `cause` if one is known.
+    pub(super) fn require_a_test(&self, cause: Option<Note>) -> Result<(), Error> {
+        if self.scan.count == 1 && self.scan.traits.iter().all(|scanned| scanned.summary.tested == 0) {
+            let cause = match cause {
+                Some(Note::LowQuality) => format!(" ({}; lower --min-quality)", Note::LowQuality),
+                Some(Note::TooFewCalls) => {
+                    format!(" ({}; a VCF needs GT, DS, HDS or GP, and Y needs the sexes)", Note::TooFewCalls)
+                }
+                Some(note) => format!(" ({note})"),
+                None => String::new(),
+            };
+            refuse!("no variant could be tested{cause}");
+        }
+        Ok(())
     }
 
     /// A row for each trait.

@@ -4,7 +4,7 @@ use eigene_io::{Shard, ShardTrait, Variants};
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::{GenotypeSource, Ploidy};
 use eigene_model::PValue;
-use eigene_model::scan::{Association, Batch, NullModels, Phenotypes, Scan, Summary, Tester, Trait, TraitKind};
+use eigene_model::scan::{Association, Batch, Note, NullModels, Phenotypes, Scan, Summary, Tester, Trait, TraitKind};
 
 use super::ancestry::Ancestry;
 use super::fingerprints::fingerprints;
@@ -40,13 +40,17 @@ impl Plan {
         let variants = genotypes.chosen_variants();
         let source = genotypes.calls_of(&described.samples, variants);
         let ploidies: Vec<Ploidy> = variants.iter().map(|&variant| genotypes.ploidy_of(variant)).collect();
+        if ploidies.iter().any(|ploidy| ploidy.single_sex().is_some()) {
+            genotypes.require_clear_sexes()?;
+        }
         let phenotypes = self.phenotypes(study, described, &ancestry, &mut account)?;
         self.describe_coding(&source, &ploidies, &phenotypes, &mut account);
         let scan = Scan::of(phenotypes, &ploidies)?;
         describe_traits(scan.phenotypes().traits(), &mut account);
 
-        let results = self.test_variants(&scan, genotypes, &source, sink, resources)?;
+        let (results, first_note) = self.test_variants(&scan, genotypes, &source, sink, resources)?;
         let mut outcome = Outcome::new(results, ancestry.adjustment, account);
+        outcome.require_a_test(first_note)?;
         outcome.pca = ancestry.pca;
         outcome.is_shard = self.shard.is_some();
         Ok(outcome)
@@ -65,7 +69,10 @@ impl Plan {
         account.set_aside_named(unplaced.map(|&sample| &study.samples()[sample]), Unit::Sample, Reason::NoPcs);
         let all_sexes = study.genotypes()?.sexes();
         let sexes = samples.iter().map(|&sample| all_sexes[sample]).collect();
-        let mut phenotypes = Phenotypes::new(ancestry.beside(&covariates, &samples), traits, sexes)?;
+        let all_hemizygous = study.genotypes()?.hemizygous();
+        let hemizygous = samples.iter().map(|&sample| all_hemizygous[sample]).collect();
+        let mut phenotypes =
+            Phenotypes::new(ancestry.beside(&covariates, &samples), traits, sexes)?.with_hemizygous(hemizygous);
 
         let related = ancestry.related.renumbered(|sample| samples.binary_search(&sample).ok());
         relatives::leave_out(&mut phenotypes, &related, self.relatives, account)?;
@@ -76,7 +83,7 @@ impl Plan {
         Ok(phenotypes)
     }
 
-    /// `source` has the scan's samples and the chosen variants of `genotypes`.
+    /// `source` has the scan's samples and the chosen variants of `genotypes`. The note is the first result's.
     fn test_variants<S: Sink>(
         &self,
         scan: &Scan,
@@ -84,7 +91,7 @@ impl Plan {
         source: &dyn GenotypeSource,
         sink: &mut S,
         resources: Resources,
-    ) -> Result<Shard, Error> {
+    ) -> Result<(Shard, Option<Note>), Error> {
         let table = genotypes.table();
         let variants = genotypes.chosen_variants();
         let traits = scan.phenotypes().traits();
@@ -98,6 +105,7 @@ impl Plan {
         sink.begin(traits)?;
         let range = Scan::shard(variants.len(), share.number - 1, share.count);
         let mut summaries = vec![Summary::default(); traits.len()];
+        let mut first_note = None;
         let most_p = self.max_p.map(PValue::new);
         let prepare = |batch: Batch| {
             let rows = variants[batch.first..].iter().zip(batch.results);
@@ -108,6 +116,7 @@ impl Plan {
         let keep = |trait_index: usize, batches: Vec<Finished<S::Piece>>| {
             let summary = &mut summaries[trait_index];
             for batch in &batches {
+                first_note = first_note.or(batch.results[0].note);
                 for (&variant, result) in variants[batch.first..].iter().zip(&batch.results) {
                     summary.add(variant, genome.place_of(table.loci()[variant]), result);
                 }
@@ -132,14 +141,15 @@ impl Plan {
                 summary,
             });
         }
-        Ok(Shard {
+        let shard = Shard {
             number: share.number,
             count: share.count,
             fingerprints,
             genome: genome.extents(),
             variants: hit_variants,
             traits: scanned_traits,
-        })
+        };
+        Ok((shard, first_note))
     }
 
     fn describe_coding(
@@ -152,7 +162,7 @@ impl Plan {
         if source.has_dosages() {
             account.note(Choice::DosagesTested(self.least_quality));
         }
-        if ploidies.contains(&Ploidy::X) {
+        if ploidies.iter().any(|ploidy| ploidy.is_mixed()) {
             let unknown = phenotypes.sexes().iter().filter(|sex| sex.is_none()).count();
             if unknown == phenotypes.samples() {
                 account.note(Warning::NoSexes);
@@ -161,8 +171,12 @@ impl Plan {
                 account.set_aside(unknown, Unit::Sample, Reason::UnknownSex);
             }
         }
-        if ploidies.contains(&Ploidy::Y) || ploidies.contains(&Ploidy::Haploid) {
+        if ploidies.iter().any(|ploidy| ploidy.is_single()) {
             account.note(Choice::HaploidCoding);
+        }
+        if let Some(&ploidy) = ploidies.iter().find(|ploidy| matches!(ploidy, Ploidy::Y | Ploidy::W)) {
+            let without = (0..phenotypes.samples()).filter(|&sample| !phenotypes.has_one_copy(sample, ploidy));
+            account.set_aside(without.count(), Unit::Sample, Reason::NotKnownToCarry);
         }
     }
 }

@@ -105,7 +105,12 @@ impl Sink for Collected {
 impl<'a> Tables<'a> {
     /// Tables in `out` for a scan of these genotypes, compressed if asked.
     pub fn new(out: &'a OutputDir, genotypes: &'a Genotyped, bgzip: bool) -> Self {
-        Self { out, format: ScanFormat::new(genotypes.table(), genotypes.ploidies(), bgzip), tables: Vec::new() }
+        Self { out, format: ScanFormat::new(genotypes.table(), bgzip), tables: Vec::new() }
+    }
+
+    /// With chromosomes numbered as the GWAS Catalog asks.
+    pub fn for_catalog(self, genotypes: &Genotyped) -> Self {
+        Self { format: self.format.for_catalog(genotypes.ploidies()), ..self }
     }
 }
 

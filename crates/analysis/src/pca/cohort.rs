@@ -27,7 +27,11 @@ fn keep_usable(genotypes: &Genotyped, variants: &mut Vec<usize>, account: &mut A
     if genotypes.file().holds_dosages {
         account.note(Choice::HardCalls);
     }
-    Ok(variants.iter().map(|&variant| table.loci()[variant]).collect())
+    let loci: Vec<Locus> = variants.iter().copied().map(table.mapped_loci()).collect();
+    if let unmapped @ 1.. = loci.iter().filter(|&&locus| !table.is_mapped(locus)).count() {
+        account.note(Choice::Unmapped(unmapped));
+    }
+    Ok(loci)
 }
 
 /// The table of those `variants` that are at the places `kept`.

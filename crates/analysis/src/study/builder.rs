@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use eigene_io::{Genotypes, Matrix, MatrixFile, SampleNames, SavedPcs, Table, TableOptions};
+use eigene_io::{
+    GenotypeOptions, Genotypes, HalfCalls, Matrix, MatrixFile, SampleNames, SavedPcs, Table, TableOptions,
+};
+use eigene_linalg::Resources;
 
 use super::genotyped::Genotyped;
 use super::selection::Selection;
@@ -18,6 +21,26 @@ pub struct SheetOptions {
     pub paths: Vec<PathBuf>,
     /// Their column of IDs, where it cannot be told.
     pub id_column: Option<String>,
+}
+
+/// How to read genotype files, where they do not tell by themselves.
+#[derive(Debug, Clone, Default)]
+pub struct GenotypeReading {
+    /// The `.sample` file of BGEN files.
+    pub sample_file: Option<PathBuf>,
+    /// What a call such as `./1` is.
+    pub half_calls: Option<HalfCalls>,
+}
+
+impl GenotypeReading {
+    pub(crate) fn options<'a>(&'a self, resources: Resources<'a>) -> GenotypeOptions<'a> {
+        GenotypeOptions {
+            sample_file: self.sample_file.as_deref(),
+            half_calls: self.half_calls,
+            resources,
+            ..Default::default()
+        }
+    }
 }
 
 /// What goes into a [`Study`] beside its matrix or genotypes, which come last.
@@ -79,9 +102,9 @@ impl StudyBuilder {
     pub fn genotypes(mut self, genotypes: Genotypes) -> Result<Study, Error> {
         let mut account = Account::default();
         let own_sheet = genotypes.samples.sheet()?;
-        let genotyped = Genotyped::new(genotypes, &self.selection, &mut account)?;
-        let names = genotyped.file().samples.names();
-        let mut sheet = self.join(names, Some((own_sheet, Role::Own)), &mut account)?;
+        describe_genotypes(&genotypes, &mut account);
+        let mut sheet = self.join(genotypes.samples.names(), Some((own_sheet, Role::Own)), &mut account)?;
+        let genotyped = Genotyped::new(genotypes, &sheet, &self.selection, &mut account)?;
         sheet.keep(genotyped.samples_in_file());
         Ok(Study { sheet, data: Data::Genotypes(genotyped), pcs: self.pcs, account })
     }
@@ -149,6 +172,17 @@ impl StudyBuilder {
             self.selection.rows(matrix.features.len(), |row| &matrix.features[row], Unit::Feature, &mut account)?;
         matrix.keep_rows(&rows);
         Ok(Study { sheet, data: Data::Matrix(matrix), pcs: self.pcs, account })
+    }
+}
+
+fn describe_genotypes(file: &Genotypes, account: &mut Account) {
+    account.note(Choice::ReadGenotypes { samples: file.samples.count(), variants: file.variants.len() });
+    account.set_aside(file.notes.filtered, Unit::Record, Reason::FailedFilter);
+    account.set_aside(file.notes.skipped, Unit::Record, Reason::NegativePosition);
+    account.set_aside(file.notes.without_reads, Unit::Call, Reason::NoReads);
+    account.set_aside(file.notes.half_calls, Unit::Call, Reason::HalfCall);
+    if file.samples.names().by_family {
+        account.note(Choice::NamedByFamily);
     }
 }
 

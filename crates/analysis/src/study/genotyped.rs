@@ -8,7 +8,9 @@ use eigene_linalg::genotype::{Ploidy, Sex, Subset};
 
 use super::inheritance;
 use super::selection::Selection;
-use crate::account::{Account, Choice, Reason, Unit};
+use super::sexes::Sexes;
+use super::sheet::Sheet;
+use crate::account::Account;
 use crate::error::Error;
 
 /// The genotypes of a study's samples, with each sample's sex and each chromosome's ploidy.
@@ -18,23 +20,39 @@ use crate::error::Error;
 pub struct Genotyped {
     file: Arc<Genotypes>,
     samples_in_file: Vec<usize>,
-    sexes: Vec<Option<Sex>>,
+    sexes: Sexes,
     chosen: Vec<usize>,
     ploidies: Vec<Ploidy>,
 }
 
 impl Genotyped {
-    pub(super) fn new(file: Genotypes, selection: &Selection, account: &mut Account) -> Result<Self, Error> {
-        account.note(Choice::ReadGenotypes { samples: file.samples.count(), variants: file.variants.len() });
-        account.set_aside(file.filtered, Unit::Record, Reason::FailedFilter);
-        if file.samples.names().by_family {
-            account.note(Choice::NamedByFamily);
-        }
-        let ploidies = inheritance::ploidies(&file, selection.autosomes, account)?;
+    /// `sheet` has a row for each sample of the file.
+    pub(super) fn new(
+        file: Genotypes,
+        sheet: &Sheet,
+        selection: &Selection,
+        account: &mut Account,
+    ) -> Result<Self, Error> {
+        let ploidies = inheritance::ploidies(&file, selection, account)?;
+        let mut sexes = Sexes::find(&file, sheet, &ploidies, account)?;
+        let file = sexes.scale_dosages(file, &ploidies)?;
         let samples_in_file = selection.samples(file.samples.names(), account)?;
         let chosen = selection.variants(&file.variants, account)?;
-        let sexes = samples_in_file.iter().map(|&sample| file.samples.sexes[sample]).collect();
+        sexes.known = samples_in_file.iter().map(|&sample| sexes.known[sample]).collect();
+        sexes.hemizygous = samples_in_file.iter().map(|&sample| sexes.hemizygous[sample]).collect();
         Ok(Self { file: Arc::new(file), samples_in_file, sexes, chosen, ploidies })
+    }
+
+    /// Whether each sample's calls show that it has one X or Z.
+    pub fn hemizygous(&self) -> &[bool] {
+        &self.sexes.hemizygous
+    }
+
+    /// Refuses to go on to the sex chromosomes where the sexes are in doubt.
+    pub(crate) fn require_clear_sexes(&self) -> Result<(), Error> {
+        self.sexes.obstacle.clone().map_or(Ok(()), |cause| {
+            Err(Error::Refused(format!("{cause}, or leave the sex chromosomes out with --chr")))
+        })
     }
 
     /// The genotypes before anything was chosen.
@@ -49,7 +67,7 @@ impl Genotyped {
 
     /// Each sample's sex, where it is known.
     pub fn sexes(&self) -> &[Option<Sex>] {
-        &self.sexes
+        &self.sexes.known
     }
 
     /// Every variant, chosen or not.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use eigene_io::{SampleNames, Variants, read_intervals, read_list, read_sample_list};
+use eigene_linalg::genotype::Ploidy;
 use eigene_model::names::hint;
 use eigene_pca::Locus;
 
@@ -29,6 +30,8 @@ pub struct Selection {
     pub exclude_regions: Option<PathBuf>,
     /// How many autosomes the species has.
     pub autosomes: Option<u32>,
+    /// How some chromosomes are inherited, where their names do not tell.
+    pub chromosome_types: Vec<(String, Ploidy)>,
 }
 
 /// A file that lists what to use, or what to leave out.

@@ -192,6 +192,23 @@ impl Sheet {
         Ok(self.frame(&[self.place_of(name)?], factors)?.column(name)?.clone())
     }
 
+    /// As factors, the columns of the given sheets that have one of these names in any case, and can be read.
+    pub(super) fn given_columns(&self, wanted: &[&str]) -> Vec<(String, Column)> {
+        let mut columns = Vec::new();
+        for joined in self.tables.iter().filter(|joined| joined.matching.is_some()) {
+            for (place, name) in joined.table.names().iter().enumerate() {
+                if wanted.contains(&name.to_lowercase().as_str())
+                    && let Ok(frame) = joined.table.frame(&[place], std::slice::from_ref(name))
+                {
+                    columns.extend(
+                        frame.into_columns().map(|(name, column)| (name, column.select(joined.rows.iter().copied()))),
+                    );
+                }
+            }
+        }
+        columns
+    }
+
     /// Some columns, with a row for each sample.
     pub(crate) fn frame(&self, columns: &[usize], factors: &[String]) -> Result<Frame, Error> {
         self.require_one_owner(columns)?;

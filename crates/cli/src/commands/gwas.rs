@@ -66,6 +66,9 @@ pub(super) struct Arguments {
     /// Compress the tables with bgzip
     #[arg(long)]
     bgzip: bool,
+    /// Number the chromosomes as the GWAS Catalog asks: no chr, and X, Y and MT as 23, 24 and 25
+    #[arg(long)]
+    gwas_catalog: bool,
 }
 
 fn shard(text: &str) -> Result<Share, String> {
@@ -115,8 +118,10 @@ impl Arguments {
             traits: self.traits.clone(),
             pcs_from: self.pcs_from.clone(),
             reading: self.reading.resolve(context),
+            genotype_reading: self.places.genotype_reading(),
             selection: self.samples.selection(&self.places),
             bgzip: self.bgzip,
+            for_catalog: self.gwas_catalog,
             plan,
         };
         let others =

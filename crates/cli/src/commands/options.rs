@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use eigene_io::output::Format;
-use eigene_io::{Decimal, TableOptions};
+use eigene_io::{Decimal, HalfCalls, TableOptions, ploidy_of_name};
+use eigene_linalg::genotype::Ploidy;
 use eigene_model::genes::ValueKind;
 use eigene_model::{Alpha, Codes, DesignOptions};
 
 use super::run::Context;
-use crate::analysis::{Selection, SheetOptions};
+use crate::analysis::{GenotypeReading, Selection, SheetOptions};
 
 /// A parser for one of some words, each of which stands for a value of a library that knows nothing of clap.
 pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
@@ -142,6 +143,29 @@ pub(super) struct Places {
     /// The species' number of autosomes; the next four codes are X, Y, XY and MT
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     autosomes: Option<u32>,
+    /// What a chromosome is whose name does not tell: X, Y, Z, W, MT or autosome
+    #[arg(long, value_name = "NAME=TYPE", value_delimiter = ',', value_parser = chromosome_type)]
+    chr_type: Vec<(String, Ploidy)>,
+    /// The .sample file of BGEN files [default: the one named like them]
+    #[arg(long, value_name = "FILE", help_heading = "Reading genotypes")]
+    sample_file: Option<PathBuf>,
+    /// What the absent allele of ./1 is [default: missing, but stop where there are many]
+    #[arg(long, value_name = "MEANING", value_parser = one_of(&[("missing", HalfCalls::Missing), ("reference", HalfCalls::Reference)]), help_heading = "Reading genotypes")]
+    half_calls: Option<HalfCalls>,
+}
+
+fn chromosome_type(text: &str) -> Result<(String, Ploidy), String> {
+    let parsed = text.rsplit_once('=').and_then(|(name, kind)| {
+        let ploidy = if kind == "autosome" { Ploidy::Diploid } else { ploidy_of_name(kind)? };
+        Some((name.into(), ploidy))
+    });
+    parsed.ok_or_else(|| "expected NAME=TYPE, with X, Y, Z, W, MT or autosome as the type".into())
+}
+
+impl Places {
+    pub fn genotype_reading(&self) -> GenotypeReading {
+        GenotypeReading { sample_file: self.sample_file.clone(), half_calls: self.half_calls }
+    }
 }
 
 impl Samples {
@@ -159,6 +183,7 @@ impl Samples {
             regions: places.regions.clone(),
             exclude_regions: places.exclude_regions.clone(),
             autosomes: places.autosomes,
+            chromosome_types: places.chr_type.clone(),
         }
     }
 

@@ -147,6 +147,7 @@ impl Arguments {
             inputs: self.input.clone(),
             samples_in_rows: self.samples_in_rows,
             reading: self.reading.resolve(context),
+            genotype_reading: self.places.genotype_reading(),
             selection: self.samples.selection(&self.places),
             sheets: self.samples.sheets(),
             plan,

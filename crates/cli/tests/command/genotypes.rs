@@ -138,7 +138,7 @@ fn scaffolds_and_the_chromosomes_of_cattle_are_autosomes() {
         );
     }
     with_bim(&scratch, |_, cells| cells[0] = cells[0].replace('X', "23").replace('Y', "24").replace("MT", "26"));
-    assert!(scratch.run("pca new.bed --as-is --out out").contains("left out 30 variants on X, Y or MT"));
+    assert!(scratch.run("pca new.bed --as-is --out out").contains("left out 30 variants on sex chromosomes or MT"));
 }
 
 #[test]

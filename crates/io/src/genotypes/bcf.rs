@@ -2,10 +2,10 @@
 
 use std::io::{BufRead, Read};
 
-use noodles_vcf::header::StringMaps;
+use foldhash::HashMap;
 
 use super::bytes::Bytes;
-use super::parsed::{NO_ALLELE, Parsed, polyploid};
+use super::parsed::{Copies, DosageField, NO_ALLELE, Parsed, polyploid};
 use super::site::Site;
 
 /// The type code of floats. A missing one and the end of a short vector are both NaN.
@@ -37,7 +37,29 @@ pub(super) fn read_records(reader: &mut impl BufRead, size: usize, longest: usiz
 }
 
 /// The header's numbering of contigs and keys.
-pub(super) struct Dictionary(StringMaps);
+pub(super) struct Dictionary {
+    contigs: Numbering,
+    keys: Numbering,
+}
+
+/// Names, numbered in the order first met unless their line gives an `IDX`.
+#[derive(Default)]
+struct Numbering {
+    names: HashMap<usize, String>,
+    numbers: HashMap<String, usize>,
+}
+
+impl Numbering {
+    fn add(&mut self, name: &str, stated: Option<usize>) {
+        let next = self.numbers.len();
+        let number = *self.numbers.entry(name.into()).or_insert(stated.unwrap_or(next));
+        self.names.insert(number, name.into());
+    }
+
+    fn get_index(&self, number: usize) -> Option<&str> {
+        self.names.get(&number).map(String::as_str)
+    }
+}
 
 /// Values of one type.
 #[derive(Clone, Copy)]
@@ -81,38 +103,41 @@ impl<'a> Vector<'a> {
 }
 
 impl Dictionary {
-    pub fn new(header: &str) -> Result<Self, String> {
-        header.parse().map(Self).map_err(|cause| format!("the header cannot be read ({cause})"))
+    /// Only the IDs are needed, so whatever else a header holds cannot make it unreadable.
+    pub fn new(header: &str) -> Self {
+        let mut dictionary = Self { contigs: Numbering::default(), keys: Numbering::default() };
+        dictionary.keys.add("PASS", None);
+        for (kind, entries) in header.lines().filter_map(|line| line.trim_end().strip_suffix('>')?.split_once("=<")) {
+            let Some(name) = entries.split(',').find_map(|entry| entry.trim_start().strip_prefix("ID=")) else {
+                continue;
+            };
+            let stated = entries.rsplit(',').find_map(|entry| entry.strip_prefix("IDX=")?.parse().ok());
+            match kind {
+                "##contig" => dictionary.contigs.add(name, stated),
+                "##INFO" | "##FILTER" | "##FORMAT" => dictionary.keys.add(name, stated),
+                _ => {}
+            }
+        }
+        dictionary
     }
 
     fn key(&self, bytes: &mut Bytes) -> Option<&str> {
-        self.0.strings().get_index(Vector::take(bytes, 1)?.integers().next()??)
+        self.keys.get_index(Vector::take(bytes, 1)?.integers().next()??)
     }
 
     /// Takes one record off `rest`.
-    pub fn parse_record(
-        &self,
-        rest: &mut &[u8],
-        samples: usize,
-        keep_dosages: bool,
-        parsed: &mut Parsed,
-    ) -> Result<(), String> {
+    pub fn parse_record(&self, rest: &mut &[u8], parsed: &mut Parsed) -> Result<(), String> {
         let mut bytes = Bytes(rest);
-        let outcome = self.parse(&mut bytes, samples, keep_dosages, parsed);
+        let outcome = self.parse(&mut bytes, parsed);
         *rest = bytes.0;
         outcome.unwrap_or_else(|| Err("the record is damaged".into()))
     }
 
-    fn parse(
-        &self,
-        bytes: &mut Bytes,
-        samples: usize,
-        keep_dosages: bool,
-        parsed: &mut Parsed,
-    ) -> Option<Result<(), String>> {
+    fn parse(&self, bytes: &mut Bytes, parsed: &mut Parsed) -> Option<Result<(), String>> {
+        let samples = parsed.samples;
         let lengths = [bytes.integer(4)?, bytes.integer(4)?];
         let (shared, own) = (&mut Bytes(bytes.take(lengths[0])?), &mut Bytes(bytes.take(lengths[1])?));
-        let chromosome = self.0.contigs().get_index(shared.integer(4)?)?;
+        let chromosome = self.contigs.get_index(shared.integer(4)?)?;
         let position = (shared.integer(4)? as u32).wrapping_add(1).to_string();
         shared.take(8)?;
         let [infos, alleles, _, formats] = [
@@ -125,7 +150,7 @@ impl Dictionary {
             (0..=alleles.min(1000)).map(|_| Some(Vector::take(shared, 1)?.text())).collect::<Option<Vec<_>>>()?;
         let filter = Vector::take(shared, 1)?
             .integers()
-            .map(|key| self.0.strings().get_index(key?))
+            .map(|key| self.keys.get_index(key?))
             .collect::<Option<Vec<_>>>()?
             .join(";");
         let mut info = String::new();
@@ -150,26 +175,44 @@ impl Dictionary {
 
         let fields =
             (0..formats).map(|_| Some((self.key(own)?, Vector::take(own, samples)?))).collect::<Option<Vec<_>>>()?;
-        let [gt, ds] =
-            ["GT", "DS"].map(|wanted| fields.iter().find(|(key, _)| *key == wanted).map(|(_, values)| *values));
-        if !parsed.begin(&site, samples, ds.is_some()) {
-            return Some(Ok(()));
-        }
-        for (sample, call) in gt.iter().flat_map(|gt| gt.of_each(samples)).enumerate().take(samples) {
-            let mut alleles =
-                call.integers().flatten().map(|code| ((code >> 1).min(usize::from(NO_ALLELE)) as u16).wrapping_sub(1));
-            let (first, second) = (alleles.next().unwrap_or(NO_ALLELE), alleles.next());
-            if alleles.next().is_some() && first != NO_ALLELE {
-                return Some(Err(polyploid(sample)));
-            }
-            (parsed.alleles[sample], parsed.haploid[sample]) =
-                ([first, second.unwrap_or(first)], second.is_none() && first != NO_ALLELE);
-        }
-        for (stated, values) in
-            parsed.stated.chunks_mut(site.allele_count() - 1).zip(ds.iter().flat_map(|ds| ds.of_each(samples)))
-        {
-            stated.iter_mut().zip(values.floats()).for_each(|(stated, value)| *stated = value);
-        }
-        Some(parsed.finish(site, gt.is_some(), keep_dosages))
+        Some(read_samples(site, &fields, parsed))
     }
+}
+
+/// Each sample's part of a field, if the record has it.
+fn each(samples: usize, field: Option<Vector<'_>>) -> impl Iterator<Item = (usize, Vector<'_>)> {
+    field.into_iter().flat_map(move |values| values.of_each(samples)).take(samples).enumerate()
+}
+
+fn read_samples(site: Site, fields: &[(&str, Vector)], parsed: &mut Parsed) -> Result<(), String> {
+    let samples = parsed.samples;
+    let field = |wanted: &str| fields.iter().find(|(key, _)| *key == wanted).map(|(_, values)| *values);
+    let dosage = DosageField::choose(&site, field);
+    if !parsed.begin(&site, dosage.map(|(field, _)| field)) {
+        return Ok(());
+    }
+    parsed.copies.resize(samples, Copies::Unstated);
+    for (sample, call) in each(samples, field("GT")) {
+        let mut alleles =
+            call.integers().flatten().map(|code| ((code >> 1).min(usize::from(NO_ALLELE)) as u16).wrapping_sub(1));
+        let (first, second) = (alleles.next().unwrap_or(NO_ALLELE), alleles.next());
+        if alleles.next().is_some() && first != NO_ALLELE {
+            return Err(polyploid(sample));
+        }
+        parsed.alleles[sample] = [first, second.unwrap_or(first)];
+        parsed.copies[sample] = Copies::of_call(first, second);
+    }
+    let alleles = site.allele_count();
+    let mut values = Vec::new();
+    for (sample, stated) in each(samples, dosage.map(|(_, values)| values)) {
+        values.clear();
+        values.extend(stated.floats());
+        parsed.state(sample, alleles, &mut values)?;
+    }
+    for (sample, depths) in each(samples, field("DP").or_else(|| field("AD"))) {
+        if depths.integers().flatten().max() == Some(0) {
+            parsed.unread.push(sample);
+        }
+    }
+    parsed.finish(site)
 }

@@ -7,7 +7,7 @@ use eigene_linalg::simd::vectorized;
 use eigene_model::names::{count, thousands};
 
 use super::site_list::{Alleles, SiteList};
-use super::{Genotypes, Samples};
+use super::{GenotypeNotes, Genotypes, Samples};
 use crate::error::Error;
 use crate::shared_file::SharedFile;
 
@@ -17,6 +17,8 @@ struct Bed {
     file: SharedFile,
     samples: usize,
     variants: usize,
+    /// For each record that is skipped, how many variants come before it.
+    gaps: Vec<usize>,
 }
 
 pub(super) fn open(path: &Path) -> Result<Genotypes, Error> {
@@ -40,14 +42,16 @@ pub(super) fn open(path: &Path) -> Result<Genotypes, Error> {
     let is_bed = path.extension().is_none_or(|ending| ending != "pgen");
     let [bim, fam] = if is_bed { ["bim", "fam"] } else { ["pvar", "psam"] }.map(|ending| path.with_extension(ending));
     let (samples, sites) = rayon::join(|| Samples::read(&fam), || SiteList::read(&bim, Alleles::First));
-    let (variants, samples) = (sites?.variants, samples?);
+    let SiteList { variants, skipped, records, .. } = sites?;
+    let samples = samples?;
+    let records = records as usize;
 
     let (width, size) = (samples.count().div_ceil(4) as u64, file.size - HEADER);
-    if size != width * variants.len() as u64 {
-        let cause = match size.checked_rem(variants.len() as u64) {
+    if size != width * records as u64 {
+        let cause = match size.checked_rem(records as u64) {
             Some(0) if size > 0 => format!(
                 "it fits about {}, so {} has the wrong length",
-                count((size / variants.len() as u64 * 4) as usize, "sample"),
+                count((size / records as u64 * 4) as usize, "sample"),
                 fam.display()
             ),
             _ if size.is_multiple_of(width) => format!(
@@ -60,23 +64,26 @@ pub(super) fn open(path: &Path) -> Result<Genotypes, Error> {
         let expected = format!(
             "{} and {} need {}",
             count(samples.count(), "sample"),
-            count(variants.len(), "variant"),
-            thousands((HEADER + width * variants.len() as u64) as usize)
+            count(records, "variant"),
+            thousands((HEADER + width * records as u64) as usize)
         );
         return Err(Error::content(
             path.display(),
             format!("the file has {} bytes where {expected}; {cause}", thousands(file.size as usize)),
         ));
     }
-    let bed = Bed { file, samples: samples.count(), variants: variants.len() };
+    let gaps = skipped.iter().enumerate().map(|(earlier, &record)| record as usize - earlier).collect();
+    let bed = Bed { file, samples: samples.count(), variants: variants.len(), gaps };
     bed.require_clear_padding(&fam)?;
-    Genotypes::new(vec![path.into(), bim, fam], samples, variants, bed)
+    let notes = GenotypeNotes { skipped: skipped.len(), ..GenotypeNotes::default() };
+    Ok(Genotypes { notes, ..Genotypes::new(vec![path.into(), bim, fam], samples, variants, bed)? })
 }
 
 impl Bed {
     fn row(&self, variant: usize) -> std::ops::Range<u64> {
         let width = self.samples.div_ceil(4) as u64;
-        HEADER + variant as u64 * width..HEADER + (variant as u64 + 1) * width
+        let record = (variant + self.gaps.partition_point(|&gap| gap <= variant)) as u64;
+        HEADER + record * width..HEADER + (record + 1) * width
     }
 
     /// A `.fam` that has lost up to three lines still fits the file's size, and would shift the IDs.

@@ -2,17 +2,18 @@
 
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
 use eigene_linalg::simd::vectorized;
 use eigene_model::names::count;
+use foldhash::HashMap;
 
 use super::bytes::{Bytes, packed_value};
-use super::codes::{hard_call, pack};
+use super::codes::{fill_calls, pack};
 use super::parsed::polyploid;
-use super::{GenotypeOptions, Genotypes, Samples, Variant, Variants};
-use crate::error::Error;
+use super::{GenotypeNotes, GenotypeOptions, Genotypes, Samples, Variant, Variants, bare_chromosome};
+use crate::error::{Error, Remedy, excerpt};
 use crate::shared_file::SharedFile;
 
 #[derive(Clone, Copy)]
@@ -54,19 +55,28 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
         return Err(refuse("this is BGEN 1.1 or older; convert it with `plink2 --export bgen-1.2`"));
     }
 
-    // The `.sample` file may serve several, as `cohort.sample` does for `cohort_zstd.bgen`.
-    let (mut files, name) = (vec![path.to_owned()], path.with_extension("").to_string_lossy().into_owned());
-    let shortened = name.rmatch_indices(['_', '.']).map(|(cut, _)| &name[..cut]).take_while(|_| ids.is_none());
-    let listing = [name.as_str()]
-        .into_iter()
-        .chain(shortened)
-        .map(|name| format!("{name}.sample").into())
-        .find(|path: &std::path::PathBuf| path.is_file());
+    let mut files = vec![path.to_owned()];
+    let listing = options.sample_file.map(Path::to_owned).or_else(|| find_sample_file(path, ids.is_some()));
     let listed = match (&listing, ids) {
-        (Some(listing), _) => Samples::read(listing)?,
+        (Some(listing), ids) => {
+            let listed = Samples::read(listing)?;
+            if options.sample_file.is_none()
+                && let Some(name) = listed.first_contradiction(&ids.unwrap_or_default())
+            {
+                let problem = format!(
+                    "it and {} have sample {} in different places; remove that",
+                    listing.display(),
+                    excerpt(name)
+                );
+                return Err(refuse(&problem).mended_by(Remedy::NameSampleFile));
+            }
+            listed
+        }
         (None, Some(ids)) => Samples::new(path, ids, None)?,
         (None, None) => {
-            return Err(refuse(&format!("the file does not name its samples, and there is no {name}.sample")));
+            let problem =
+                format!("the file does not name its samples; supply {}", path.with_extension("sample").display());
+            return Err(refuse(&problem).mended_by(Remedy::NameSampleFile));
         }
     };
     if listed.count() != samples {
@@ -88,7 +98,30 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
         };
     }
     let bgen = Bgen { file, samples, compression, entries, use_dosages: options.dosages };
-    Ok(Genotypes { holds_dosages: true, ..Genotypes::new(files, listed, variants, bgen)? })
+    let notes = GenotypeNotes { haploid: bgen.haploid_samples(&variants)?, ..GenotypeNotes::default() };
+    Ok(Genotypes { notes, holds_dosages: true, ..Genotypes::new(files, listed, variants, bgen)? })
+}
+
+/// `cohort.sample` serves `cohort.bgen` and, where that names no samples, `cohort_chr1.bgen` too. UK Biobank adds
+/// the number of samples, as in `cohort_s487409.sample`.
+fn find_sample_file(path: &Path, has_ids: bool) -> Option<PathBuf> {
+    let own = path.with_extension("sample");
+    if own.is_file() || has_ids {
+        return own.is_file().then_some(own);
+    }
+    let stem = path.file_stem()?.to_str()?;
+    let is_counted = |other: &PathBuf| {
+        let rest = other.file_name().and_then(|name| name.to_str()?.strip_prefix(stem)?.strip_prefix("_s"));
+        rest.and_then(|rest| rest.strip_suffix(".sample")).is_some_and(|digits| digits.parse::<u32>().is_ok())
+    };
+    let beside =
+        std::fs::read_dir(path.with_file_name(".")).ok()?.flatten().map(|entry| path.with_file_name(entry.file_name()));
+    if let [only] = &beside.filter(is_counted).collect::<Vec<_>>()[..] {
+        return Some(only.clone());
+    }
+    let mut shortened =
+        stem.rmatch_indices(['_', '.']).map(|(cut, _)| path.with_file_name(format!("{}.sample", &stem[..cut])));
+    shortened.find(|other| other.is_file())
 }
 
 struct Header {
@@ -143,6 +176,39 @@ fn read_site(bytes: &[u8], position: u64, variants: &mut Variants, entries: &mut
 }
 
 impl Bgen {
+    fn unpack(&self, record: &[u8], alleles: usize, plain: &mut Vec<u8>) -> std::io::Result<usize> {
+        // What a site can hold at most, whatever its length field says.
+        let most = (10 + self.samples * (1 + 2 * alleles * (alleles + 1))) as u64;
+        let packed = record.get(4..).unwrap_or_default();
+        plain.clear();
+        match self.compression {
+            Compression::None => record.take(most).read_to_end(plain),
+            Compression::Zlib => flate2::bufread::ZlibDecoder::new(packed).take(most).read_to_end(plain),
+            Compression::Zstd => zstd::Decoder::with_buffer(packed)?.take(most).read_to_end(plain),
+        }
+    }
+
+    /// Who is haploid in the middle of each of the first chromosomes.
+    fn haploid_samples(&self, variants: &Variants) -> Result<HashMap<String, Vec<bool>>, Error> {
+        const LOOKED_AT: usize = 100;
+        let mut haploid = HashMap::default();
+        let (mut record, mut plain) = (Vec::new(), Vec::new());
+        let mut start = 0;
+        for run in variants.loci().chunk_by(|a, b| a.chromosome == b.chromosome).take(LOOKED_AT) {
+            let middle = start + run.len() / 2;
+            start += run.len();
+            self.file.read(self.entries[middle].bytes.clone(), &mut record)?;
+            // Damage is reported when the variant is read.
+            let _ = self.unpack(&record, self.entries[middle].alleles.into(), &mut plain);
+            let ploidies = plain.get(8..8 + self.samples).unwrap_or_default();
+            if ploidies.contains(&1) {
+                let name = bare_chromosome(variants.get(middle).chromosome);
+                haploid.insert(name.into(), ploidies.iter().map(|ploidy| ploidy & 0x3f == 1).collect());
+            }
+        }
+        Ok(haploid)
+    }
+
     /// Gives `f` something that writes the dosages of the variant at a place in `variants`.
     fn with_decoder<T>(
         &self,
@@ -156,17 +222,7 @@ impl Bgen {
         f(&mut |place, out| {
             let Entry { number, alleles, .. } = self.entries[variants[place]];
             let (record, alleles) = (records.get(place)?, usize::from(alleles));
-            // What a site can hold at most, whatever its length field says.
-            let most = (10 + self.samples * (1 + 2 * alleles * (alleles + 1))) as u64;
-            let packed = record.get(4..).unwrap_or_default();
-            plain.clear();
-            let unpacked = match self.compression {
-                Compression::None => record.take(most).read_to_end(&mut plain),
-                Compression::Zlib => flate2::bufread::ZlibDecoder::new(packed).take(most).read_to_end(&mut plain),
-                Compression::Zstd => {
-                    zstd::Decoder::with_buffer(packed).and_then(|decoder| decoder.take(most).read_to_end(&mut plain))
-                }
-            };
+            let unpacked = self.unpack(record, alleles, &mut plain);
             let outcome = unpacked.ok().and_then(|_| read_probabilities(&plain, number.into(), alleles, out));
             let problem = outcome.map_or(Some("its probabilities are damaged".into()), Result::err);
             problem.map_or(Ok(()), |problem| {
@@ -251,7 +307,8 @@ impl GenotypeSource for Bgen {
                 vectorized(
                     #[inline(always)]
                     || {
-                        codes.iter_mut().zip(&dosages).for_each(|(code, &dosage)| *code = hard_call(dosage));
+                        codes.fill(3);
+                        fill_calls(&dosages, &mut codes);
                         pack(&codes, calls);
                     },
                 );

@@ -5,9 +5,28 @@ const CONFIDENT: f32 = 0.1 + 1e-5;
 
 /// The code of a dosage's call, or of a missing call where it is not confident.
 #[inline(always)]
-pub(super) fn hard_call(dosage: f32) -> u8 {
+fn hard_call(dosage: f32) -> u8 {
     let is_near = |copies: f32| u8::from((dosage - copies).abs() <= CONFIDENT);
     3 - 3 * is_near(0.0) - 2 * is_near(1.0) - is_near(2.0)
+}
+
+/// Where more than one call in this many is uncertain, leaving those out would lose the variant or bias it.
+pub(super) const ONE_UNCERTAIN_IN: usize = 20;
+
+/// Gives a call to each sample that has a dosage but no call: a confident one or, where many are not, the nearest.
+#[inline(always)]
+pub(super) fn fill_calls(dosages: &[f32], codes: &mut [u8]) {
+    let mut uncertain = 0;
+    for (code, &dosage) in codes.iter_mut().zip(dosages) {
+        *code = if *code == 3 { hard_call(dosage) } else { *code };
+        uncertain += usize::from((*code == 3) & !dosage.is_nan());
+    }
+    if uncertain * ONE_UNCERTAIN_IN > codes.len() {
+        for (code, &dosage) in codes.iter_mut().zip(dosages) {
+            let nearest = u8::from(dosage > 0.5) + u8::from(dosage >= 1.5);
+            *code = if (*code == 3) & !dosage.is_nan() { nearest } else { *code };
+        }
+    }
 }
 
 /// Packs one code a byte into four a byte.

@@ -10,8 +10,9 @@ use eigene_model::names::count;
 use record::{Decoder, Kind};
 
 use super::bytes::{Bytes, packed_value};
+use super::codes::{ONE_UNCERTAIN_IN, fill_calls, pack};
 use super::site_list::{Allele, Alleles, SiteList};
-use super::{GenotypeOptions, Genotypes, Samples, with_ending};
+use super::{GenotypeNotes, GenotypeOptions, Genotypes, Samples, with_ending};
 use crate::error::Error;
 use crate::shared_file::SharedFile;
 
@@ -38,7 +39,7 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
     };
     let (pvar, psam) = (companion(&["pvar", "pvar.zst", "pvar.gz", "bim"]), companion(&["psam", "fam"]));
     let (samples, file) = (Samples::read(&psam)?, SharedFile::open(path)?);
-    let SiteList { variants, alleles, records, filtered } = SiteList::read(&pvar, Alleles::Passing)?;
+    let SiteList { variants, alleles, records, filtered, skipped } = SiteList::read(&pvar, Alleles::Passing)?;
 
     let mut header = Vec::new();
     file.read(0..3, &mut header)?;
@@ -70,7 +71,8 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
     let holds_dosages = kinds.iter().any(|kind| kind.has_dosages());
     let pgen =
         Pgen { file, samples: samples.count(), kinds, ranges, alleles, use_dosages: holds_dosages && options.dosages };
-    Ok(Genotypes { filtered, holds_dosages, ..Genotypes::new(vec![path.into(), pvar, psam], samples, variants, pgen)? })
+    let notes = GenotypeNotes { filtered, skipped: skipped.len(), ..GenotypeNotes::default() };
+    Ok(Genotypes { notes, holds_dosages, ..Genotypes::new(vec![path.into(), pvar, psam], samples, variants, pgen)? })
 }
 
 /// The kind and the place of each record.
@@ -158,7 +160,20 @@ impl GenotypeSource for Pgen {
 
     fn read(&self, variants: &[usize], block: &mut GenotypeBlock) -> Result<(), SourceError> {
         Ok(self.with_decoder(variants, |decode| {
-            block.fill(self.samples, variants.len(), |row, calls| decode(row, calls, None))
+            block.fill(self.samples, variants.len(), |row, calls| {
+                decode(row, calls, None)?;
+                let Allele { record, of, .. } = self.alleles[variants[row]];
+                let missing =
+                    || calls.iter().map(|four| (four & four >> 1 & 0x55).count_ones() as usize).sum::<usize>();
+                if self.kinds[record as usize].has_dosages() && of == 1 && missing() * ONE_UNCERTAIN_IN > self.samples {
+                    let mut dosages = vec![0.0; self.samples];
+                    decode(row, calls, Some(&mut dosages))?;
+                    let mut codes: Vec<u8> = (0..self.samples).map(|i| calls[i / 4] >> (2 * (i % 4)) & 3).collect();
+                    fill_calls(&dosages, &mut codes);
+                    pack(&codes, calls);
+                }
+                Ok::<_, Error>(())
+            })
         })?)
     }
 

@@ -23,14 +23,17 @@ pub struct Samples {
     names: SampleNames,
     /// Phenotypes and the like, with an empty cell where one is missing.
     columns: Vec<(String, Vec<String>)>,
+    /// Those of them that a `.sample` file declares to be discrete.
+    discrete: Vec<String>,
 }
 
-fn sex_of(cell: &str) -> Option<Sex> {
-    match cell.to_lowercase().as_str() {
-        "1" | "m" | "male" => Some(Sex::Male),
-        "2" | "f" | "female" => Some(Sex::Female),
-        _ => None,
-    }
+/// The IDs, with the SID added to those that repeat, and then every ID with its SID.
+fn with_sample_ids(ids: &[String], sample_ids: &[String]) -> [Vec<String>; 2] {
+    let mut seen = HashSet::default();
+    let repeated: HashSet<&String> = ids.iter().filter(|id| !seen.insert(*id)).collect();
+    let full: Vec<String> = ids.iter().zip(sample_ids).map(|(id, sample_id)| format!("{id}_{sample_id}")).collect();
+    let short = ids.iter().zip(&full).map(|(id, full)| if repeated.contains(id) { full } else { id });
+    [short.cloned().collect(), full]
 }
 
 impl Samples {
@@ -61,6 +64,7 @@ impl Samples {
             families,
             names,
             columns: Vec::new(),
+            discrete: Vec::new(),
         })
     }
 
@@ -80,11 +84,15 @@ impl Samples {
                 line.split_ascii_whitespace().collect::<Vec<_>>()
             }
         };
+        let mut discrete = Vec::new();
         let header: Vec<&str> = if path.extension().is_some_and(|ending| ending == "sample") {
             let mut header = lines.next().map(|(_, line)| split(line)).unwrap_or_default();
             let ids: &[&str] = if header.get(1) == Some(&"ID_2") { &["FID", "IID"] } else { &["IID"] };
             header.iter_mut().zip(ids).for_each(|(name, id)| *name = id);
-            lines.next();
+            let types = lines.next().map(|(_, line)| split(line)).unwrap_or_default();
+            let declared =
+                header.iter().zip(types).filter(|(name, kind)| *kind == "D" && !name.eq_ignore_ascii_case("sex"));
+            discrete.extend(declared.map(|(name, _)| name.to_string()));
             header
         } else if first.starts_with('#') {
             lines.next().map(|(_, line)| split(&line[1..])).unwrap_or_default()
@@ -93,7 +101,10 @@ impl Samples {
         };
         let mut columns: Vec<(String, Vec<String>)> = header.iter().map(|&name| (name.into(), Vec::new())).collect();
         for (number, line) in lines {
-            let cells = split(line);
+            let mut cells = split(line);
+            if cells.len() > header.len() {
+                cells.retain(|cell| !cell.is_empty());
+            }
             if cells.len() < header.len() {
                 return Err(Error::at_line(
                     path.display(),
@@ -109,11 +120,22 @@ impl Samples {
         }
         let mut take =
             |wanted: &str| columns.iter().position(|(name, _)| name == wanted).map(|place| columns.remove(place).1);
-        let mut samples = Self::new(path, take("IID").unwrap_or_default(), take("FID"))?;
-        columns.retain(|(name, _)| !matches!(name.as_str(), "PAT" | "MAT" | "SID" | "missing"));
+        let ids = take("IID").unwrap_or_default();
+        let families = take("FID");
+        let mut samples = match take("SID") {
+            Some(sample_ids) => {
+                let [short, full] = with_sample_ids(&ids, &sample_ids);
+                let mut samples = Self::new(path, short, families)?;
+                samples.names.aliases = full;
+                samples
+            }
+            None => Self::new(path, ids, families)?,
+        };
+        samples.discrete = discrete;
+        columns.retain(|(name, _)| !matches!(name.as_str(), "PAT" | "MAT" | "missing"));
         for (name, cells) in &mut columns {
             if name.eq_ignore_ascii_case("sex") {
-                samples.sexes = cells.iter().map(|cell| sex_of(cell)).collect();
+                samples.sexes = cells.iter().map(|cell| Sex::of_cell(cell)).collect();
                 for (cell, sex) in cells.iter_mut().zip(&samples.sexes) {
                     *cell = match sex {
                         Some(Sex::Male) => "1".into(),
@@ -125,6 +147,8 @@ impl Samples {
             }
             // PLINK's 0 is missing only among the codes of controls and cases.
             let is_coded = path.extension().is_none_or(|ending| ending != "sample")
+                && name.to_lowercase().starts_with("pheno")
+                && cells.iter().any(|cell| cell == "2")
                 && cells.iter().all(|cell| matches!(cell.as_str(), "0" | "1" | "2" | "-9" | "NA"));
             cells
                 .iter_mut()
@@ -133,6 +157,19 @@ impl Samples {
         }
         samples.columns = columns;
         Ok(samples)
+    }
+
+    /// The first of `others`, which name the same samples in the same order, that is the name of a different one here.
+    pub(super) fn first_contradiction<'a>(&self, others: &'a [String]) -> Option<&'a String> {
+        let known: HashSet<&String> = self.ids.iter().chain(&self.names.names).chain(&self.names.aliases).collect();
+        let agrees = |sample: usize, name: &String| {
+            [&self.ids, &self.names.names, &self.names.aliases].iter().any(|names| names.get(sample) == Some(name))
+        };
+        others
+            .iter()
+            .enumerate()
+            .find(|&(sample, name)| known.contains(name) && !agrees(sample, name))
+            .map(|(_, name)| name)
     }
 
     /// The number of samples.
@@ -158,6 +195,10 @@ impl Samples {
             columns
                 .extend([name.as_str()].iter().chain(aliases).map(|&name| (name.to_owned(), cells.iter().collect())));
         }
-        Table::from_columns(&self.origin, &columns, &TableOptions::default())
+        let mut sheet = Table::from_columns(&self.origin, &columns, &TableOptions::default())?;
+        for name in &self.discrete {
+            sheet.declare_factor(name, Vec::new());
+        }
+        Ok(sheet)
     }
 }

@@ -28,10 +28,11 @@ impl<'a> Site<'a> {
     /// A variant for each alternative allele, with that allele's number from 1. The placeholder that a
     /// gVCF adds for alleles not seen is not one.
     pub fn variants(self) -> Result<impl Iterator<Item = (usize, Variant<'a>)>, String> {
-        let position = self
-            .position
-            .parse()
-            .map_err(|_| format!("the position {} is not a whole number from 0", excerpt(self.position)))?;
+        // R writes 100000 as `1e+05`.
+        let in_any_form = || self.position.parse().ok().filter(|value: &f64| *value >= 0.0 && value.fract() == 0.0);
+        let Some(position) = self.position.parse().ok().or_else(|| in_any_form().map(|value| value as u64)) else {
+            return Err(format!("the position {} is not a whole number from 0", excerpt(self.position)));
+        };
         let alleles = (1..)
             .zip(self.alternatives.split([',']))
             .filter(|&(number, allele)| number == 1 || !matches!(allele, "<NON_REF>" | "<*>"));

@@ -22,6 +22,8 @@ pub(super) struct SiteList {
     pub records: u32,
     /// Records that were left out for a failed FILTER.
     pub filtered: usize,
+    /// Records that were left out for a negative position, as PLINK leaves them out.
+    pub skipped: Vec<u32>,
 }
 
 /// Where a variant is among the records.
@@ -51,7 +53,7 @@ struct Columns<'a> {
 }
 
 fn holds_cells(line: &&str) -> bool {
-    !line.starts_with("##") && !line.trim_start().is_empty()
+    (!line.starts_with('#') || line.starts_with("#CHROM")) && !line.trim_start().is_empty()
 }
 
 impl<'a> Columns<'a> {
@@ -128,6 +130,11 @@ impl SiteList {
     }
 
     fn push(&mut self, site: Site, wanted: Alleles) -> Result<(), String> {
+        if site.position.starts_with('-') && site.position.parse::<f64>().is_ok() {
+            self.skipped.push(self.records);
+            self.records += 1;
+            return Ok(());
+        }
         let variants = site.variants()?;
         match wanted {
             Alleles::First => variants.take(1).for_each(|(_, variant)| self.variants.push(variant)),
@@ -148,6 +155,7 @@ impl SiteList {
     fn append(&mut self, other: &Self) {
         self.variants.append(&other.variants);
         self.alleles.extend(other.alleles.iter().map(|&own| Allele { record: self.records + own.record, ..own }));
+        self.skipped.extend(other.skipped.iter().map(|record| self.records + record));
         (self.records, self.filtered) = (self.records + other.records, self.filtered + other.filtered);
     }
 }

@@ -4,6 +4,8 @@ use eigene_pca::Locus;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::chromosomes::is_unplaced;
+
 /// One variant.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Variant<'a> {
@@ -133,6 +135,23 @@ impl Variants {
     /// Where each variant lies. A locus numbers its chromosome as [`chromosomes`](Self::chromosomes) does.
     pub fn loci(&self) -> &[Locus] {
         &self.loci
+    }
+
+    /// The same for judging what is near what. A variant with no place on the map is on a chromosome of
+    /// its own, numbered past the real ones.
+    pub fn mapped_loci(&self) -> impl Fn(usize) -> Locus + Sync {
+        let unplaced: Vec<bool> = self.chromosomes.iter().map(|name| is_unplaced(name)).collect();
+        move |index| match self.loci[index] {
+            Locus { chromosome, position } if position == 0 || unplaced[chromosome as usize] => {
+                Locus { chromosome: (unplaced.len() + index) as u32, position }
+            }
+            placed => placed,
+        }
+    }
+
+    /// Whether a locus from [`mapped_loci`](Self::mapped_loci) is on the map.
+    pub fn is_mapped(&self, locus: Locus) -> bool {
+        (locus.chromosome as usize) < self.chromosomes.len()
     }
 
     /// The chromosomes, in the order first met.

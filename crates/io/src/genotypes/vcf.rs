@@ -1,6 +1,6 @@
-//! The container and the header that VCF and BCF share.
+//! The container and the header of VCF, BCF and HapMap files.
 //!
-//! Neither can be read at random, so the file is parsed once into a [`Store`].
+//! None can be read at random, so the file is parsed once into a [`Store`].
 
 mod line;
 
@@ -14,8 +14,8 @@ use rayon::prelude::*;
 
 use super::parsed::Parsed;
 use super::store::{Dosages, Rows, Store};
-use super::{GenotypeOptions, Genotypes, Samples, Variants, bcf};
-use crate::error::Error;
+use super::{GenotypeNotes, GenotypeOptions, Genotypes, Samples, Variants, bcf, hapmap};
+use crate::error::{Error, Remedy};
 use crate::shared_file::SharedFile;
 use crate::text::{bgzip_end_marker, damaged, decompressed, is_bgzip, require_end_marker};
 
@@ -40,27 +40,55 @@ fn stream(path: &Path) -> Result<Box<dyn Read + Send>, Error> {
     )))
 }
 
+/// The kinds of file that are parsed a record at a time.
+enum Format {
+    Vcf,
+    Bcf(bcf::Dictionary),
+    HapMap,
+}
+
+struct Header {
+    format: Format,
+    samples: Vec<String>,
+    lines: usize,
+}
+
+impl Header {
+    fn read(path: &Path, reader: &mut impl BufRead) -> Result<Self, Error> {
+        let start = reader.fill_buf().map_err(|cause| damaged(path, cause))?;
+        let is_bcf = start.starts_with(b"BCF");
+        let is_hapmap = start.starts_with(b"rs") || start.starts_with(b"\"rs");
+        let mut text = Vec::new();
+        let read = if is_bcf {
+            bcf::read_header(reader, &mut text)
+        } else if is_hapmap {
+            reader.read_until(b'\n', &mut text).map(drop)
+        } else {
+            noodles_vcf::io::Reader::new(reader).header_reader().read_to_end(&mut text).map(drop)
+        };
+        read.map_err(|cause| damaged(path, cause))?;
+        let text = String::from_utf8_lossy(&text);
+        let Some(columns) = text.lines().find(|line| is_hapmap || line.starts_with("#CHROM")) else {
+            return Err(Error::content(
+                path.display(),
+                "this is not a genotype file: it has no #CHROM line, and is not named .bed, .pgen or .bgen",
+            ));
+        };
+        let (format, fixed) = match (is_bcf, is_hapmap) {
+            (true, _) => (Format::Bcf(bcf::Dictionary::new(&text)), 9),
+            (_, true) => (Format::HapMap, hapmap::FIXED),
+            _ => (Format::Vcf, 9),
+        };
+        let samples = columns.trim_end().split('\t').skip(fixed).map(|name| name.trim_matches('"').into()).collect();
+        Ok(Self { format, samples, lines: text.lines().count() })
+    }
+}
+
 pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, Error> {
     let mut reader = BufReader::new(stream(path)?);
-    let is_bcf = reader.fill_buf().map_err(|cause| damaged(path, cause))?.starts_with(b"BCF");
-    let mut header = Vec::new();
-    match is_bcf {
-        true => bcf::read_header(&mut reader, &mut header),
-        false => noodles_vcf::io::Reader::new(&mut reader).header_reader().read_to_end(&mut header).map(drop),
-    }
-    .map_err(|cause| damaged(path, cause))?;
-    let header = String::from_utf8_lossy(&header);
-    let Some(columns) = header.lines().find(|line| line.starts_with("#CHROM")) else {
-        return Err(Error::content(
-            path.display(),
-            "this is not a genotype file: it has no #CHROM line, and is not named .bed, .pgen or .bgen",
-        ));
-    };
-    let samples = Samples::new(path, columns.trim_end().split('\t').skip(9).map(String::from).collect(), None)?;
-    let dictionary = is_bcf
-        .then(|| bcf::Dictionary::new(&header))
-        .transpose()
-        .map_err(|problem| Error::content(path.display(), problem))?;
+    let Header { format, samples, lines } = Header::read(path, &mut reader)?;
+    let is_bcf = matches!(format, Format::Bcf(_));
+    let samples = Samples::new(path, samples, None)?;
     let (width, memory) = (samples.count(), options.resources.memory);
 
     let longest = (memory / 8).max(4 * PIECE);
@@ -75,11 +103,12 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
         (0..PIECES_PER_THREAD * rayon::current_num_threads()).map(piece).collect::<std::io::Result<Vec<Vec<u8>>>>()
     };
     let parse = |piece: &Vec<u8>| {
-        let (mut parsed, mut rest) = (Parsed::default(), &piece[..]);
+        let (mut parsed, mut rest) = (Parsed::new(width, options), &piece[..]);
         while !rest.is_empty() {
-            let outcome = match &dictionary {
-                Some(dictionary) => dictionary.parse_record(&mut rest, width, options.dosages, &mut parsed),
-                None => parse_line(&mut rest, width, options.dosages, &mut parsed),
+            let outcome = match &format {
+                Format::Vcf => parse_line(&mut rest, &mut parsed),
+                Format::Bcf(dictionary) => dictionary.parse_record(&mut rest, &mut parsed),
+                Format::HapMap => hapmap::parse_line(&mut rest, &mut parsed),
             };
             parsed.records += 1;
             outcome.map_err(|problem| (parsed.records, problem))?;
@@ -87,12 +116,13 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
         Ok(parsed)
     };
 
-    let (mut variants, mut filtered, mut records, mut places) = (Variants::default(), 0, 0, Vec::new());
+    let (mut variants, mut notes, mut records, mut places) =
+        (Variants::default(), GenotypeNotes::default(), 0, Vec::new());
     let (mut calls, mut dosages, mut holds_dosages) =
         (Rows::new(width.div_ceil(4), memory / 3), Rows::new(4 * width, memory / 6), false);
     let place = |records: usize, problem: String| match is_bcf {
         true => Error::content(format!("{}, record {records}", path.display()), problem),
-        false => Error::at_line(path.display(), header.lines().count() + records, problem),
+        false => Error::at_line(path.display(), lines + records, problem),
     };
     options.resources.progress.begin("reading genotypes", 0);
     let mut batch = read_batch();
@@ -112,16 +142,19 @@ pub(super) fn open(path: &Path, options: GenotypeOptions) -> Result<Genotypes, E
             parsed.variants.iter().for_each(|variant| variants.push(variant));
             let mut rows = dosages.count()..;
             places.extend(parsed.has_dosages.iter().map(|&has| has.then(|| rows.next()).flatten()));
-            (filtered, records, holds_dosages) = (
-                filtered + parsed.filtered,
-                records + parsed.records,
-                holds_dosages || parsed.has_dosages.contains(&true),
-            );
+            if let Some(record) = parsed.first_in_doubt {
+                let problem =
+                    "many calls lack one allele, as in `./1`, which a split site has for the other alternative allele";
+                return Err(place(records + record, problem.into()).mended_by(Remedy::ChooseHalfCalls));
+            }
+            notes.add(parsed.notes);
+            records += parsed.records;
+            holds_dosages |= parsed.has_dosages.contains(&true);
             calls.append(parsed.calls)?;
             dosages.append(parsed.dosages)?;
             options.resources.advance(parsed.records).map_err(SourceError::from)?;
         }
     }
     let store = Store::new(width, calls, Dosages::Stored(places, dosages))?;
-    Ok(Genotypes { filtered, holds_dosages, ..Genotypes::new(vec![path.into()], samples, variants, store)? })
+    Ok(Genotypes { notes, holds_dosages, ..Genotypes::new(vec![path.into()], samples, variants, store)? })
 }

@@ -59,8 +59,14 @@ fn ends(name: &str) -> (Vec<u8>, Vec<u8>) {
 }
 
 impl<'a> ScanFormat<'a> {
-    /// Chromosomes lose their `chr`. In a human genome X, Y and MT become 23, 24 and 25, as the format asks.
-    pub fn new(variants: &'a Variants, kinds: &[Ploidy], bgzip: bool) -> Self {
+    /// Chromosomes are named as the genotypes name them.
+    pub fn new(variants: &'a Variants, bgzip: bool) -> Self {
+        Self { variants, chromosomes: variants.chromosomes().to_vec(), bgzip }
+    }
+
+    /// The same for the GWAS Catalog: chromosomes lose their `chr`, and the human X, Y and MT become 23, 24 and 25.
+    pub fn for_catalog(self, kinds: &[Ploidy]) -> Self {
+        let variants = self.variants;
         let names = || variants.chromosomes().iter().map(|name| bare_chromosome(name)).zip(kinds);
         let is_numbered_on = |(name, kind): (&str, &Ploidy)| {
             *kind == Ploidy::Diploid && name.parse::<u32>().is_ok_and(|code| code > 22 && code != 25)
@@ -74,7 +80,7 @@ impl<'a> ScanFormat<'a> {
             _ if name.parse::<u32>().is_ok() => name.into(),
             _ => whole.clone(),
         };
-        Self { variants, chromosomes: names().zip(variants.chromosomes()).map(code).collect(), bgzip }
+        Self { chromosomes: names().zip(variants.chromosomes()).map(code).collect(), ..self }
     }
 
     /// The file of a trait whose files have this stem.
@@ -87,7 +93,7 @@ impl<'a> ScanFormat<'a> {
         let mut out = Vec::with_capacity(96 * results.size_hint().1.unwrap_or(0));
         for (index, result) in results {
             let variant = self.variants.get(index);
-            out.extend_from_slice(self.chromosomes[self.variants.loci()[index].chromosome as usize].as_bytes());
+            push_text(&mut out, &self.chromosomes[self.variants.loci()[index].chromosome as usize]);
             for cell in [itoa::Buffer::new().format(variant.position), variant.alternative, variant.reference] {
                 out.push(b'\t');
                 push_text(&mut out, cell);

@@ -45,7 +45,8 @@ impl Table {
     /// A column that is mostly numbers but not wholly, or has one word typed two ways, is an error
     /// unless it is named. Columns without a name are left out.
     pub fn frame(&self, columns: &[usize], factors: &[String]) -> Result<Frame, Error> {
-        let declared: HashSet<usize> = factors.iter().filter_map(|name| names::find(name, &self.names)).collect();
+        let declared: HashSet<usize> =
+            factors.iter().chain(self.factors.keys()).filter_map(|name| names::find(name, &self.names)).collect();
         let mut columns = columns.to_vec();
         columns.retain(|&column| !self.names[column].is_empty());
         columns.sort_unstable();
@@ -147,6 +148,9 @@ impl Table {
 
     /// The levels of a column whose type lists them, in order.
     fn given_levels(&self, column: usize) -> Option<Vec<String>> {
+        if let Some(levels) = self.factors.get(&self.names[column]) {
+            return Some(levels.clone());
+        }
         let Body::Columns(columns) = &self.body else { return None };
         let DataType::Enum(levels, _) = columns.columns()[column].dtype() else { return None };
         Some(levels.categories().values_iter().map(|level| level.trim().to_owned()).collect())

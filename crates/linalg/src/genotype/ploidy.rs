@@ -11,6 +11,31 @@ pub enum Ploidy {
     Y,
     /// One copy in everyone, as of the mitochondrial genome.
     Haploid,
+    /// One copy in females, and two in males, as in birds.
+    Z,
+    /// One copy in females, and none in males.
+    W,
+}
+
+impl Ploidy {
+    /// For a sex chromosome, the sex that has one copy of it.
+    pub fn single_sex(self) -> Option<Sex> {
+        match self {
+            Self::X | Self::Y => Some(Sex::Male),
+            Self::Z | Self::W => Some(Sex::Female),
+            Self::Diploid | Self::Haploid => None,
+        }
+    }
+
+    /// Whether one sex has one copy, and the other two.
+    pub fn is_mixed(self) -> bool {
+        matches!(self, Self::X | Self::Z)
+    }
+
+    /// Whether no one has more than one copy.
+    pub fn is_single(self) -> bool {
+        matches!(self, Self::Y | Self::W | Self::Haploid)
+    }
 }
 
 /// A sample's sex.
@@ -20,4 +45,20 @@ pub enum Sex {
     Male,
     /// 2 in a PLINK file.
     Female,
+}
+
+impl Sex {
+    /// The other one.
+    pub fn opposite(self) -> Self {
+        if self == Self::Male { Self::Female } else { Self::Male }
+    }
+
+    /// The sex that a word, a letter or PLINK's 1 or 2 stands for.
+    pub fn of_cell(cell: &str) -> Option<Self> {
+        match cell.to_lowercase().as_str() {
+            "1" | "m" | "male" | "man" => Some(Self::Male),
+            "2" | "f" | "female" | "woman" => Some(Self::Female),
+            _ => None,
+        }
+    }
 }

@@ -63,6 +63,12 @@ impl Note {
 }
 
 impl Association {
+    /// Makes the frequency count one allele for each of the `single` samples, whose dosages have this `sum`.
+    pub(super) fn count_once(&mut self, single: f64, sum: f64) {
+        let twice = 2.0 * f64::from(self.samples);
+        self.frequency = ((self.frequency * twice - sum / 2.0) / (twice - single)).clamp(0.0, 1.0);
+    }
+
     /// Copies of the rarer allele, counting two for each sample.
     pub fn minor_alleles(&self) -> f64 {
         2.0 * f64::from(self.samples) * self.frequency.min(1.0 - self.frequency)
@@ -77,12 +83,20 @@ pub(super) struct Moments {
     pub sum_sq: f64,
     /// Whether any dosage is not a whole number.
     pub imputed: bool,
+    /// How many of the called samples have one copy, where that has been counted.
+    pub single: f64,
 }
 
 impl Moments {
     pub fn of_calls(counts: CallCounts) -> Self {
         let (het, hom) = (f64::from(counts.het), f64::from(counts.hom_alt));
-        Self { called: counts.called().into(), sum: het + 2.0 * hom, sum_sq: het + 4.0 * hom, imputed: false }
+        Self {
+            called: counts.called().into(),
+            sum: het + 2.0 * hom,
+            sum_sq: het + 4.0 * hom,
+            imputed: false,
+            single: 0.0,
+        }
     }
 
     /// `dosages` is 0 for each of the `missing` samples.
@@ -94,6 +108,7 @@ impl Moments {
             sum: sum_of(dosages, |g| g),
             sum_sq: sum_of(dosages, |g| g * g),
             imputed,
+            single: 0.0,
         }
     }
 
@@ -115,7 +130,8 @@ impl Moments {
 
     /// The note for dosages with less than this share of the variance that true genotypes would have.
     pub fn low_quality(self, least_quality: f64) -> Option<Note> {
-        let expected_variation = self.sum * (1.0 - self.sum / self.called / 2.0);
+        // One copy that is coded 0 or 2 has twice the variance of two.
+        let expected_variation = self.sum * (1.0 - self.sum / self.called / 2.0) * (1.0 + self.single / self.called);
         (self.imputed && self.variation() < least_quality * expected_variation).then_some(Note::LowQuality)
     }
 

@@ -42,6 +42,19 @@ impl Dosages {
         );
         dosages
     }
+
+    /// Counts the called samples that have one copy, and gives each variant's sum over them.
+    pub fn count_single(&mut self, single: &[bool]) -> Vec<f64> {
+        let total = single.iter().filter(|&&is_single| is_single).count();
+        let mut sums = Vec::new();
+        for (variant, moments) in self.moments.iter_mut().enumerate().filter(|_| total > 0) {
+            let lost = self.missing[variant].iter().filter(|&&sample| single[sample as usize]).count();
+            moments.single = (total - lost) as f64;
+            let values = self.values.col_as_slice(variant).iter().zip(single);
+            sums.push(values.map(|(value, &is_single)| value * f64::from(is_single)).sum());
+        }
+        sums
+    }
 }
 
 /// Lists the places of NaN, and sets them to 0. A branch on each value could not be predicted.

@@ -1,6 +1,6 @@
 //! What a scan knows of its samples.
 
-use eigene_linalg::genotype::Sex;
+use eigene_linalg::genotype::{Ploidy, Sex};
 use eigene_linalg::{Mat, MatRef};
 
 use super::traits::Trait;
@@ -12,6 +12,7 @@ pub struct Phenotypes {
     covariates: Mat<f64>,
     traits: Vec<Trait>,
     sexes: Vec<Option<Sex>>,
+    hemizygous: Vec<bool>,
 }
 
 impl Phenotypes {
@@ -26,7 +27,21 @@ impl Phenotypes {
         for scanned in &mut traits {
             scanned.keep_only(&is_complete);
         }
-        Ok(Self { covariates, traits, sexes })
+        Ok(Self { covariates, traits, sexes, hemizygous: Vec::new() })
+    }
+
+    /// With the samples whose calls show that they have one X or Z. That stands in where a sex is unknown.
+    pub fn with_hemizygous(self, hemizygous: Vec<bool>) -> Self {
+        Self { hemizygous, ..self }
+    }
+
+    /// Whether a sample is known to have exactly one copy of a chromosome.
+    pub fn has_one_copy(&self, sample: usize, ploidy: Ploidy) -> bool {
+        match (ploidy.single_sex(), self.sexes[sample]) {
+            (None, _) => ploidy == Ploidy::Haploid,
+            (Some(single), Some(sex)) => sex == single,
+            (Some(_), None) => self.hemizygous.get(sample) == Some(&true),
+        }
     }
 
     /// The number of samples.

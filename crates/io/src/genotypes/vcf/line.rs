@@ -6,7 +6,7 @@ use eigene_linalg::simd::vectorized;
 use eigene_model::names::count;
 
 use crate::error::excerpt;
-use crate::genotypes::parsed::{NO_ALLELE, Parsed, polyploid};
+use crate::genotypes::parsed::{Copies, DosageField, NO_ALLELE, Parsed, polyploid};
 use crate::genotypes::site::Site;
 
 /// Whole lines of about `size` bytes in all.
@@ -20,12 +20,7 @@ pub(super) fn read_lines(reader: &mut impl BufRead, size: usize, longest: usize)
 }
 
 /// Takes one line off `rest`.
-pub(super) fn parse_line(
-    rest: &mut &[u8],
-    samples: usize,
-    keep_dosages: bool,
-    parsed: &mut Parsed,
-) -> Result<(), String> {
+pub(super) fn parse_line(rest: &mut &[u8], parsed: &mut Parsed) -> Result<(), String> {
     let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
     let line = rest.split_off(..length).unwrap_or_default().trim_ascii_end();
     if line.is_empty() {
@@ -39,48 +34,73 @@ pub(super) fn parse_line(
     let [chromosome, position, id, reference, alternatives, _, filter, info, format] =
         std::array::from_fn(|_| cells.next().unwrap_or_default());
     let site = Site { chromosome, position, id, reference, alternatives, filter, info };
-    let [gt, ds] = ["GT", "DS"].map(|key| format.split(':').position(|own| own == key));
+    let place_of = |key: &str| format.split(':').position(|own| own == key);
+    let dosage = DosageField::choose(&site, place_of);
     if site.allele_count() > 1000 {
         return Err("the site has more than 1,000 alleles".into());
-    } else if !parsed.begin(&site, samples, ds.is_some()) {
+    } else if !parsed.begin(&site, dosage.map(|(field, _)| field)) {
         return Ok(());
     }
-    if !(format == "GT" && fields.len() + 1 == 4 * samples && read_plain_calls(fields, &mut parsed.alleles)) {
+    if !(format == "GT" && fields.len() + 1 == 4 * parsed.samples && read_plain_calls(fields, &mut parsed.alleles)) {
+        let depth = place_of("DP").or_else(|| place_of("AD")).filter(|_| dosage.is_none());
+        let places = Places { call: place_of("GT"), dosage: dosage.map(|(_, place)| place), depth };
+        places.read(fields, site.allele_count(), parsed)?;
+    }
+    parsed.finish(site)
+}
+
+/// Where the fields that are read stand among those of a sample.
+struct Places {
+    call: Option<usize>,
+    dosage: Option<usize>,
+    depth: Option<usize>,
+}
+
+impl Places {
+    fn read(&self, fields: &[u8], alleles: usize, parsed: &mut Parsed) -> Result<(), String> {
         let found = memchr::memchr_iter(b'\t', fields).count() + 1;
-        if found != samples {
+        if found != parsed.samples {
+            let found = count(found, "sample");
             return Err(format!(
-                "the line has {} where the header has {samples}; the file may be cut short",
-                count(found, "sample")
+                "the line has {found} where the header has {}; the file may be cut short",
+                parsed.samples
             ));
         }
-        let (mut start, last) = (0, gt.max(ds).map_or(0, |last| last + 1));
+        parsed.copies.resize(found, Copies::Unstated);
+        let wanted = self.call.max(self.dosage).max(self.depth).map_or(0, |last| last + 1);
+        let mut values = Vec::new();
+        let mut start = 0;
         for (sample, end) in memchr::memchr_iter(b'\t', fields).chain([fields.len()]).enumerate() {
-            for (place, value) in fields[start..end].split(|&byte| byte == b':').take(last).enumerate() {
+            for (place, value) in fields[start..end].split(|&byte| byte == b':').take(wanted).enumerate() {
                 let unreadable = || {
-                    format!(
-                        "sample {} has {}, which is not a genotype or dosage",
-                        sample + 1,
-                        excerpt(&String::from_utf8_lossy(value))
-                    )
+                    let value = excerpt(&String::from_utf8_lossy(value));
+                    format!("sample {} has {value}, which is not a genotype or dosage", sample + 1)
                 };
-                if Some(place) == gt {
-                    (parsed.alleles[sample], parsed.haploid[sample]) =
+                if Some(place) == self.call {
+                    (parsed.alleles[sample], parsed.copies[sample]) =
                         read_call(value, sample).ok_or_else(unreadable)??;
-                } else if Some(place) == ds {
-                    let stated = &mut parsed.stated[sample * (site.allele_count() - 1)..][..site.allele_count() - 1];
-                    for (stated, text) in stated
-                        .iter_mut()
-                        .zip(value.split(|&byte| byte == b','))
-                        .filter(|(_, text)| !matches!(text, [] | [b'.']))
-                    {
-                        *stated = fast_float2::parse(text).map_err(|_| unreadable())?;
+                } else if Some(place) == self.dosage {
+                    values.clear();
+                    for text in value.split(|&byte| byte == b',') {
+                        let is_missing = matches!(text, [] | [b'.']);
+                        values.push(if is_missing {
+                            f32::NAN
+                        } else {
+                            fast_float2::parse(text).map_err(|_| unreadable())?
+                        });
                     }
+                    parsed.state(sample, alleles, &mut values)?;
+                } else if Some(place) == self.depth
+                    && value.starts_with(b"0")
+                    && value.iter().all(|byte| b"0,".contains(byte))
+                {
+                    parsed.unread.push(sample);
                 }
             }
             start = end + 1;
         }
+        Ok(())
     }
-    parsed.finish(site, gt.is_some(), keep_dosages)
 }
 
 /// The usual line, in which every sample is like `0/1`. Returns whether it was.
@@ -110,8 +130,8 @@ fn read_plain_calls(fields: &[u8], alleles: &mut [[u16; 2]]) -> bool {
     all && read(u32::from_le_bytes([a, b, c, b'\t']), &mut alleles[words.len()])
 }
 
-/// The alleles of a call and whether it is haploid; `None` if it is not a call.
-fn read_call(text: &[u8], sample: usize) -> Option<Result<([u16; 2], bool), String>> {
+/// The alleles of a call and how many it has; `None` if it is not a call.
+fn read_call(text: &[u8], sample: usize) -> Option<Result<([u16; 2], Copies), String>> {
     let is_mark = |byte: &u8| matches!(byte, b'/' | b'|');
     let allele = |digits: &[u8]| match digits {
         [] | [b'.'] => Some(NO_ALLELE),
@@ -126,8 +146,12 @@ fn read_call(text: &[u8], sample: usize) -> Option<Result<([u16; 2], bool), Stri
         return Some(if text.iter().any(u8::is_ascii_digit) {
             Err(polyploid(sample))
         } else {
-            Ok(([NO_ALLELE; 2], false))
+            Ok(([NO_ALLELE; 2], Copies::Unstated))
         });
     }
-    Some(Ok(([first, second.unwrap_or(Some(first))?], second.is_none() && first != NO_ALLELE)))
+    let second = match second {
+        Some(second) => Some(second?),
+        None => None,
+    };
+    Some(Ok(([first, second.unwrap_or(first)], Copies::of_call(first, second))))
 }
