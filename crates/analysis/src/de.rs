@@ -145,17 +145,18 @@ impl Plan {
         let block = self.block(&sheet)?;
 
         matrix.keep_samples(design.rows());
-        let Some(kind) = self.values.or_else(|| ValueKind::recognize(&matrix.values)) else {
-            refuse!(
-                "the values are neither counts nor plausible logs; say what they are with --values counts, intensities, log, proportions or plain"
-            );
-        };
+        let kind = values::decide(&mut matrix, self.values, self.codes, false, &mut account)?;
+        // Without voom's weights, only a trend allows for the noise of weak genes.
+        let mut options = self.tests;
+        if let Some(moderation) = options.moderation.as_mut().filter(|_| kind == ValueKind::Abundances) {
+            moderation.trend = true;
+        }
         resources.check()?;
         let prepared = values::prepare(&mut matrix, kind, self.normalization, Some(&design), &mut account)?;
         resources.check()?;
         let fits = GeneFits::new(&prepared, &design, &hypotheses, block.as_ref())?;
         resources.check()?;
-        let (tests, components) = rayon::join(|| fits.test(&self.tests), || sample_components(&prepared.values));
+        let (tests, components) = rayon::join(|| fits.test(&options), || sample_components(&prepared.values));
         let tests = tests?;
 
         self.describe_tests(&hypotheses, &fits, &tests, &mut account);

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use eigene_io::{GenotypeOptions, Genotypes, Table, TableOptions, Variants};
 use eigene_linalg::Resources;
 use eigene_model::genes::ValueKind;
-use eigene_model::{Column, Explained};
+use eigene_model::{Codes, Column, Explained};
 use eigene_pca::cohort::Options;
 use eigene_pca::matrix::Scale;
 pub use outcome::{Cohort, Input, NamedRegion, Outcome, SheetColumn};
@@ -51,6 +51,8 @@ pub struct Plan {
     pub as_is: bool,
     /// What a matrix's values are.
     pub values: Option<ValueKind>,
+    /// What is done with numbers that look like codes for a missing value.
+    pub codes: Codes,
     /// What is done to a matrix's rows.
     pub scale: Option<Scale>,
     /// The sheet's column to colour by.

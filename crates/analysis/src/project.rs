@@ -7,9 +7,9 @@ use eigene_io::{
     Features, Genotypes, Harmonized, Matrix, OutputDir, Relatives, SavedModel, Scores, Table, TableOptions, Variants,
 };
 use eigene_linalg::Resources;
-use eigene_model::Column;
 use eigene_model::genes::{Reference, ValueKind};
 use eigene_model::scan::LEAST_QUALITY;
+use eigene_model::{Codes, Column};
 use eigene_pca::{Correction, Match, Model, Projection};
 
 use crate::account::{Account, Choice, Reason, Unit, Warning};
@@ -48,6 +48,8 @@ pub struct Plan {
     pub correction: Correction,
     /// The lowest imputation quality that a file may state for a variant.
     pub least_quality: f64,
+    /// What is done with numbers that look like codes for a missing value.
+    pub codes: Codes,
     /// The sheet's column to colour by.
     pub color: Option<String>,
 }
@@ -107,7 +109,7 @@ impl Settings {
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { correction: Correction::Full, least_quality: LEAST_QUALITY, color: None }
+        Self { correction: Correction::Full, least_quality: LEAST_QUALITY, codes: Codes::Ask, color: None }
     }
 }
 
@@ -173,6 +175,7 @@ impl Plan {
         mut matrix: Matrix,
         account: &mut Account,
     ) -> Result<Projection, Error> {
+        values::decide(&mut matrix, Some(kind), self.codes, false, account)?;
         if matches!(kind, ValueKind::Counts | ValueKind::Log)
             && let Some(found) = ValueKind::recognize(&matrix.values)
             && found != kind

@@ -32,7 +32,7 @@ pub use genotypes::{
     ploidy_of_name,
 };
 pub use harmonize::{Harmonized, MatchedBy};
-pub use lists::{Interval, read_intervals, read_list, read_sample_list};
+pub use lists::{Interval, read_intervals, read_list, read_sample_list, read_transcript_genes};
 pub use matching::{Matching, NameRule, SampleNames};
 pub use matrix::{Annotation, Matrix, MatrixFile, MatrixNotes};
 pub use output::OutputDir;

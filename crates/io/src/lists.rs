@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::error::Error;
 use crate::matching::{NameRule, SampleNames};
@@ -91,4 +91,28 @@ pub fn read_intervals(path: &Path) -> Result<Vec<Interval>, Error> {
         }
     }
     Ok(intervals)
+}
+
+/// `ENST1` for `ENST1.4`.
+pub(crate) fn without_version(id: &str) -> &str {
+    id.rsplit_once('.').filter(|(_, version)| version.parse::<u16>().is_ok()).map_or(id, |(bare, _)| bare)
+}
+
+/// The gene of each transcript, with and without its version. The column that has most of `transcripts` holds
+/// them, and the genes are in the next or, if there is none, the one before.
+pub fn read_transcript_genes(path: &Path, transcripts: &[String]) -> Result<HashMap<String, String>, Error> {
+    let text = read_text(path, LARGEST)?;
+    let rows: Vec<Vec<&str>> = numbered_lines(&text).map(|(_, line)| cells(line).collect()).collect();
+    let known: HashSet<&str> = transcripts.iter().filter_map(|id| id.split('|').next()).map(without_version).collect();
+    let found = |&column: &usize| {
+        rows.iter().filter_map(|row| row.get(column)).filter(|id| known.contains(without_version(id))).count()
+    };
+    let column = (0..3).rev().max_by_key(found).unwrap_or(0);
+    let mut genes = HashMap::default();
+    for row in rows.iter().filter(|row| row.len() > column.max(1)) {
+        let gene = row.get(column + 1).unwrap_or_else(|| &row[column - 1]);
+        genes.insert(row[column].to_owned(), gene.to_string());
+        genes.entry(without_version(row[column]).to_owned()).or_insert_with(|| gene.to_string());
+    }
+    Ok(genes)
 }

@@ -1,5 +1,6 @@
 //! Tables as people have them.
 
+mod arrow;
 mod cells;
 mod delimited;
 mod frame;
@@ -10,7 +11,6 @@ mod part;
 mod records;
 mod workbook;
 
-use std::io::Cursor;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use eigene_model::names;
 use foldhash::HashMap;
 use layout::Layout;
 use part::{NotANumber, Part};
-use polars::prelude::{DataFrame, IpcReader, ParquetReader, PolarsResult, SerReader};
+use polars::prelude::{DataFrame, PolarsResult};
 use rayon::prelude::*;
 pub(crate) use records::{Records, write_record};
 
@@ -84,38 +84,42 @@ pub(crate) struct Rows {
     pub texts: Vec<Vec<String>>,
 }
 
-impl Table {
-    /// Opens a file, or standard input for `-`. The format is told from the contents.
-    pub fn open(path: &Path, options: &TableOptions) -> Result<Self, Error> {
-        Self::from_bytes(
-            &path.display().to_string(),
-            text::read_bytes(path, options.memory)?,
-            options,
-            |origin, text| Self::from_text(origin, text, options),
-        )
-    }
+/// What a file holds.
+pub(crate) enum Contents {
+    /// Text, or a workbook's sheet as text.
+    Text(String),
+    Columns(Box<Table>),
+}
 
-    /// `from_text` is given the contents if they are text or a workbook.
-    pub(crate) fn from_bytes<T: From<Self>>(
-        origin: &str,
-        bytes: Vec<u8>,
-        options: &TableOptions,
-        from_text: impl FnOnce(&str, String) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+impl Contents {
+    pub fn read(path: &Path, options: &TableOptions) -> Result<Self, Error> {
+        let origin = &path.display().to_string();
+        let bytes = text::read_bytes(path, options.memory)?;
         let columns = match &bytes[..] {
-            [b'P', b'A', b'R', b'1', 0..32, ..] => ParquetReader::new(Cursor::new(bytes)).finish(),
-            [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => IpcReader::new(Cursor::new(bytes)).finish(),
+            [b'P', b'A', b'R', b'1', 0..32, ..] => arrow::Columns::of_parquet(bytes),
+            [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => arrow::Columns::of_arrow(bytes),
             [b'P', b'K', 3, 4, ..] => {
-                return from_text(origin, workbook::to_text(origin, bytes, options.sheet.as_deref())?);
+                return workbook::to_text(origin, bytes, options.sheet.as_deref()).map(Self::Text);
             }
             [0xd0, 0xcf, 0x11, 0xe0, ..] => {
                 return Err(Error::content(origin, "this is an old or encrypted Excel file; save it as xlsx"));
             }
-            _ => return from_text(origin, text::decode(origin, bytes)?),
+            _ => return text::decode(origin, bytes).map(Self::Text),
         };
-        let columns =
-            columns.map_err(|cause| Error::content(origin, format!("the file is cut short or damaged ({cause})")))?;
-        Ok(Self::from_polars(origin, columns, options).into())
+        match columns.and_then(|columns| columns.into_table(origin, options)) {
+            Ok(table) => Ok(Self::Columns(table.into())),
+            Err(cause) => Err(Error::content(origin, format!("the file is cut short or damaged ({cause})"))),
+        }
+    }
+}
+
+impl Table {
+    /// Opens a file, or standard input for `-`. The format is told from the contents.
+    pub fn open(path: &Path, options: &TableOptions) -> Result<Self, Error> {
+        match Contents::read(path, options)? {
+            Contents::Text(text) => Self::from_text(&path.display().to_string(), text, options),
+            Contents::Columns(table) => Ok(*table),
+        }
     }
 
     /// A table in text whose lines end in `\n`. `origin` names it in messages.
@@ -197,7 +201,7 @@ impl Table {
     pub fn looks_numeric(&self, column: usize) -> bool {
         match &self.body {
             Body::Text(text) => text.layout.numeric[column],
-            Body::Columns(columns) => columns.columns()[column].dtype().is_primitive_numeric(),
+            Body::Columns(columns) => columns.columns()[column].dtype().is_numeric(),
         }
     }
 

@@ -30,6 +30,7 @@ mod prepare;
 mod prior;
 mod robust;
 mod solver;
+mod survey;
 mod testing;
 mod voom;
 
@@ -40,5 +41,6 @@ pub use lowess::Curve;
 pub use normalize::Normalization;
 pub use prepare::{Prepared, SetAside};
 pub use prior::Prior;
+pub use survey::Survey;
 pub use testing::{ContrastTable, GeneTest, GeneTests, JointTable, JointTest, Moderation, TestOptions, Untested};
 pub use voom::MeanVariance;

@@ -18,6 +18,8 @@ pub enum Choice {
     ReadGenotypes { samples: usize, variants: usize },
     /// The matrix has this many features and samples, and was taken for the output of `producer`.
     ReadMatrix { features: usize, samples: usize, producer: Option<String> },
+    /// Transcripts were summed into this many genes.
+    SummedToGenes(usize),
     /// The named columns of the matrix describe its features.
     Annotations,
     /// Samples are named `FID_IID`, because IIDs repeat.
@@ -160,6 +162,7 @@ impl fmt::Display for Choice {
                 write!(f, "read {} and {}", count(*features, "feature"), count(*samples, "sample"))?;
                 producer.iter().try_for_each(|producer| write!(f, ", as {producer}"))
             }
+            Self::SummedToGenes(genes) => write!(f, "the transcripts were summed into {}", count(*genes, "gene")),
             Self::Annotations => write!(f, "these columns describe the features, and are not samples"),
             Self::NamedByFamily => write!(f, "IIDs repeat, so samples are named FID_IID"),
             Self::ChromosomeCodes(reading) => {
@@ -286,6 +289,9 @@ fn what_was_done(kind: ValueKind) -> &'static str {
     match kind {
         ValueKind::Counts => {
             "the values are counts: they were filtered, normalised by TMM and taken as log2 counts per million"
+        }
+        ValueKind::Abundances => {
+            "the values are abundances: they were taken as log2(x + 1), and a prior variance follows the mean"
         }
         ValueKind::Intensities => "the values are intensities: they were taken as log2, with 0 as missing",
         ValueKind::Proportions => "the values are proportions: they were taken as log2(p / (1 - p))",

@@ -49,7 +49,7 @@ pub enum Reason {
     NoData(String),
     /// The data have it, and this sheet does not.
     NotInSheet(String),
-    /// It is a total, a decoy or a contaminant.
+    /// It is a total, a decoy, a control or a fact about the samples.
     NotAFeature,
     /// It lacks a count.
     MissingCount,
@@ -149,7 +149,7 @@ impl fmt::Display for Reason {
             Self::NotKnownToCarry => write!(f, "on Y or W only, as they have none or their sex is unknown"),
             Self::NoData(sheet) => write!(f, "of {sheet} that the data do not have"),
             Self::NotInSheet(sheet) => write!(f, "that {sheet} does not list"),
-            Self::NotAFeature => write!(f, "of totals, decoys or contaminants"),
+            Self::NotAFeature => write!(f, "of totals, decoys, controls or facts about the samples"),
             Self::MissingCount => write!(f, "with a missing count"),
             Self::FewCounts => write!(f, "with too few counts"),
             Self::Constant => write!(f, "with the same value in every sample, or under two values"),

@@ -18,11 +18,8 @@ pub(super) fn decompose(
     mut account: Account,
     resources: Resources,
 ) -> Result<Outcome, Error> {
-    let kind = match plan.values {
-        Some(kind) => kind,
-        None if plan.as_is => ValueKind::Plain,
-        None => ValueKind::recognize(&matrix.values).unwrap_or(ValueKind::Plain),
-    };
+    let given = plan.values.or(plan.as_is.then_some(ValueKind::Plain));
+    let kind = values::decide(&mut matrix, given, plan.codes, true, &mut account)?;
     let prepared = values::prepare(&mut matrix, kind, Normalization::None, None, &mut account)?;
     let scale = plan.scale.unwrap_or_default();
     let x = Standardized::new(prepared.values, scale)?;

@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 
 use eigene_io::{
     GenotypeOptions, Genotypes, HalfCalls, Matrix, MatrixFile, SampleNames, SavedPcs, Table, TableOptions,
+    read_transcript_genes,
 };
 use eigene_linalg::Resources;
+use eigene_model::genes::ValueKind;
 
 use super::genotyped::Genotyped;
 use super::selection::Selection;
 use super::sheet::{Role, Sheet};
 use super::{Data, Study};
 use crate::account::{Account, Choice, Reason, Unit, Warning};
-use crate::error::Error;
+use crate::error::{Error, refuse};
 
 /// The files that describe the samples.
 #[derive(Debug, Clone, Default)]
@@ -101,6 +103,9 @@ impl StudyBuilder {
     /// The study of these genotypes.
     pub fn genotypes(mut self, genotypes: Genotypes) -> Result<Study, Error> {
         let mut account = Account::default();
+        if self.selection.transcript_genes.is_some() {
+            refuse!("--tx2gene is for a matrix");
+        }
         let own_sheet = genotypes.samples.sheet()?;
         describe_genotypes(&genotypes, &mut account);
         let mut sheet = self.join(genotypes.samples.names(), Some((own_sheet, Role::Own)), &mut account)?;
@@ -167,12 +172,39 @@ impl StudyBuilder {
         sheet.keep(&samples);
 
         let mut matrix = read(&samples)?;
+        let is_chosen = sheet.has_given() && !self.keeps_unlisted || self.selection.keep.is_some();
+        if !is_chosen
+            && !sheet.holds_the_matrix()
+            && matrix.notes.producer.is_none()
+            && let Some(name) = matrix.stray_sample()
+        {
+            refuse!(
+                "the column `{name}` is unlike the others, as a total or a length would be; leave it out with --remove, or list the samples with --samples or --keep"
+            );
+        }
         describe_matrix(&matrix, &mut account);
+        if let Some(path) = &self.selection.transcript_genes {
+            sum_transcripts(&mut matrix, path, &mut account)?;
+        }
         let rows =
             self.selection.rows(matrix.features.len(), |row| &matrix.features[row], Unit::Feature, &mut account)?;
         matrix.keep_rows(&rows);
         Ok(Study { sheet, data: Data::Matrix(matrix), pcs: self.pcs, account })
     }
+}
+
+fn sum_transcripts(matrix: &mut Matrix, path: &Path, account: &mut Account) -> Result<(), Error> {
+    if ValueKind::recognize(&matrix.values) == Some(ValueKind::Log) {
+        refuse!("--tx2gene sums the rows, and these values look like logs");
+    }
+    let transcripts = matrix.features.len();
+    let unknown = matrix.sum_transcripts(&read_transcript_genes(path, &matrix.features)?);
+    if 2 * unknown.len() > transcripts {
+        refuse!("{} lacks most of the transcripts, such as `{}`", path.display(), unknown[0]);
+    }
+    account.set_aside_named(unknown, Unit::Row, Reason::NotIn(path.display().to_string()));
+    account.note(Choice::SummedToGenes(matrix.features.len()));
+    Ok(())
 }
 
 fn describe_genotypes(file: &Genotypes, account: &mut Account) {

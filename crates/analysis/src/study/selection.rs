@@ -22,6 +22,8 @@ pub struct Selection {
     pub extract: Option<PathBuf>,
     /// A file of IDs to leave out.
     pub exclude: Option<PathBuf>,
+    /// A table of transcripts and their genes, by which the rows of a matrix are summed.
+    pub transcript_genes: Option<PathBuf>,
     /// The chromosomes to use, each a name or a range such as `1-5`.
     pub chromosomes: Vec<String>,
     /// A file of the regions to use.
@@ -123,10 +125,18 @@ fn chromosomes_named(name: &str, table: &Variants) -> Vec<u32> {
 impl Selection {
     /// The files that it reads.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        [&self.keep, &self.remove, &self.extract, &self.exclude, &self.regions, &self.exclude_regions]
-            .into_iter()
-            .flatten()
-            .cloned()
+        [
+            &self.keep,
+            &self.remove,
+            &self.extract,
+            &self.exclude,
+            &self.regions,
+            &self.exclude_regions,
+            &self.transcript_genes,
+        ]
+        .into_iter()
+        .flatten()
+        .cloned()
     }
 
     pub(super) fn samples(&self, names: &SampleNames, account: &mut Account) -> Result<Vec<usize>, Error> {

@@ -32,11 +32,11 @@ const ADJUSTMENTS: &[(&str, Adjustment)] = &[
 #[derive(Debug, Args)]
 #[command(verbatim_doc_comment)]
 pub(super) struct Arguments {
-    /// Genes in rows and samples in columns, or a folder of STAR or HTSeq counts
+    /// Genes in rows and samples in columns, or a folder with the counts of each sample
     matrix: PathBuf,
     /// The model, as in R, with no left side
     formula: String,
-    /// What the values are [default: counts or log, if they are plainly that]
+    /// What the values are [default: what their producer or their range shows]
     #[arg(long, value_name = "KIND", value_parser = options::kind(), help_heading = "Values")]
     values: Option<ValueKind>,
     /// Make the samples alike, once on the log scale; counts always get TMM

@@ -126,6 +126,9 @@ pub(super) struct Samples {
     /// Leave out the variants or features whose IDs are in this file
     #[arg(long, value_name = "FILE", help_heading = "Variants and features")]
     exclude: Option<PathBuf>,
+    /// Sum the rows of a matrix by this table of transcripts and their genes
+    #[arg(long, value_name = "FILE", help_heading = "Variants and features")]
+    tx2gene: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Args)]
@@ -179,6 +182,7 @@ impl Samples {
             remove: self.remove.clone(),
             extract: self.extract.clone(),
             exclude: self.exclude.clone(),
+            transcript_genes: self.tx2gene.clone(),
             chromosomes: places.chr.clone(),
             regions: places.regions.clone(),
             exclude_regions: places.exclude_regions.clone(),

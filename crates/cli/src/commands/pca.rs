@@ -39,7 +39,7 @@ pub(super) struct Arguments {
     /// Show how scores, loadings and eigenvalues follow from each other
     #[arg(long, help_heading = "Decomposition")]
     explain: bool,
-    /// What the values are [default: counts if they plainly are, else plain]
+    /// What the values are [default: what their producer or their range shows]
     #[arg(long, value_name = "KIND", value_parser = options::kind(), help_heading = "A matrix")]
     values: Option<ValueKind>,
     /// What is done to each row [default: standard]
@@ -131,6 +131,7 @@ impl Arguments {
     pub fn run(&self, context: &Context) -> Result<(), Error> {
         let base = if self.as_is { Options::as_is() } else { Options::default() };
         let plan = Plan {
+            codes: self.reading.codes(),
             steps: self.steps.over(Options {
                 count: self.k,
                 relatedness: self.relatedness,

@@ -58,7 +58,12 @@ impl Arguments {
             genotype_reading: self.places.genotype_reading(),
             selection: self.samples.selection(&self.places),
             sheets: self.samples.sheets(),
-            plan: Plan { correction, least_quality: self.min_quality, color: self.color.clone() },
+            plan: Plan {
+                codes: self.reading.codes(),
+                correction,
+                least_quality: self.min_quality,
+                color: self.color.clone(),
+            },
         };
         let run = context.start(
             "project",

@@ -60,6 +60,7 @@ pub fn findings(outcome: &Outcome, alpha: Alpha) -> Vec<String> {
 fn methods(plan: &Plan, outcome: &Outcome) -> Vec<String> {
     let mut methods = vec![match outcome.kind {
         ValueKind::Counts => "Genes with too few counts were removed (Chen et al. 2016), libraries were normalised by TMM (Robinson and Oshlack 2010), and log2 counts per million were given voom weights (Law et al. 2014).",
+        ValueKind::Abundances => "Abundances were taken as log2(x + 1), and any prior variance followed the mean.",
         ValueKind::Intensities => "Intensities were taken as log2, with zeros as missing.",
         ValueKind::Proportions => "Proportions were taken as log2(p / (1 − p)).",
         ValueKind::Log | ValueKind::Plain => "The values were used as given.",

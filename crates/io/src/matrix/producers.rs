@@ -1,162 +1,173 @@
-//! What is particular to the programs that write expression matrices.
+//! The programs whose tables are known, as data.
 
-use super::MatrixFile;
-use crate::error::Error;
-use crate::table::{Records, Table, TableOptions};
+use eigene_model::genes::ValueKind;
 
-/// Names, in lower case and without punctuation, of columns of numbers that describe the features.
-const ANNOTATIONS: [&str; 20] = [
-    "length",
-    "genelength",
-    "effectivelength",
-    "width",
-    "start",
-    "end",
-    "stop",
-    "chr",
-    "chrom",
-    "chromosome",
-    "strand",
-    "position",
-    "mapinfo",
-    "geneid",
-    "entrez",
-    "entrezid",
-    "entrezgeneid",
-    "gc",
-    "gccontent",
-    "description",
+use super::words::is_annotation;
+
+/// How one program lays out its table. Names are compared whatever their case and punctuation, since R rewrites those.
+pub(super) struct Producer {
+    pub name: &'static str,
+    /// Columns that its table always has.
+    signature: &'static [&'static str],
+    /// Columns of IDs, the best first.
+    pub ids: &'static [&'static str],
+    pub samples: SampleColumns,
+    pub annotations: &'static [&'static str],
+    /// A row is no feature if its cell in one of these columns starts so.
+    pub rejections: &'static [(&'static str, &'static str)],
+    pub kind: ValueKind,
+}
+
+/// Where the values of each sample are.
+pub(super) enum SampleColumns {
+    /// In the columns named so before and after the sample's name: the first pattern that any has.
+    Named(&'static [(&'static str, &'static str)]),
+    /// In the columns of numbers that describe no feature.
+    Rest,
+    /// In one column, with a row for each sample and feature.
+    Long { sample: &'static str, value: &'static str },
+}
+
+const PRODUCERS: &[Producer] = &[
+    Producer {
+        name: "MaxQuant protein groups",
+        signature: &["Protein IDs"],
+        ids: &["Protein IDs"],
+        samples: SampleColumns::Named(&[
+            ("LFQ intensity ", ""),
+            ("Reporter intensity corrected ", ""),
+            ("Intensity ", ""),
+        ]),
+        annotations: &["Majority protein IDs", "Protein names", "Gene names"],
+        rejections: &[
+            ("Reverse", "+"),
+            ("Decoy", "+"),
+            ("Potential contaminant", "+"),
+            ("Contaminant", "+"),
+            ("Only identified by site", "+"),
+            ("Protein IDs", "REV__"),
+        ],
+        kind: ValueKind::Intensities,
+    },
+    Producer {
+        name: "a DIA-NN report",
+        signature: &["Run", "Protein.Group", "PG.MaxLFQ"],
+        ids: &["Protein.Group"],
+        samples: SampleColumns::Long { sample: "Run", value: "PG.MaxLFQ" },
+        annotations: &["Protein.Names", "Genes"],
+        rejections: &[("Decoy", "1"), ("Protein.Group", "cRAP-")],
+        kind: ValueKind::Intensities,
+    },
+    Producer {
+        name: "a DIA-NN matrix",
+        signature: &["Protein.Group", "Genes"],
+        ids: &["Precursor.Id", "Protein.Group"],
+        samples: SampleColumns::Rest,
+        annotations: &["Protein.Names", "Genes", "First.Protein.Description"],
+        rejections: &[("Protein.Group", "cRAP-")],
+        kind: ValueKind::Intensities,
+    },
+    Producer {
+        name: "FragPipe proteins",
+        signature: &["Protein", "Protein ID"],
+        ids: &["Protein ID"],
+        samples: SampleColumns::Named(&[("", " MaxLFQ Intensity"), ("", " Intensity")]),
+        annotations: &["Entry Name", "Gene", "Description"],
+        rejections: &[("Protein", "contam_"), ("Protein", "rev_")],
+        kind: ValueKind::Intensities,
+    },
+    Producer {
+        name: "an Olink table",
+        signature: &["SampleID", "OlinkID", "NPX"],
+        ids: &["OlinkID"],
+        samples: SampleColumns::Long { sample: "SampleID", value: "NPX" },
+        annotations: &["Assay", "UniProt", "Panel"],
+        rejections: &[
+            ("SampleID", "CONTROL_SAMPLE"),
+            ("SampleType", "CONTROL"),
+            ("SampleType", "PLATE_CONTROL"),
+            ("SampleType", "NEGATIVE_CONTROL"),
+            ("SampleType", "SAMPLE_CONTROL"),
+            ("AssayType", "ext_ctrl"),
+            ("AssayType", "inc_ctrl"),
+            ("AssayType", "amp_ctrl"),
+        ],
+        kind: ValueKind::Log,
+    },
+    Producer {
+        name: "featureCounts",
+        signature: &["Geneid", "Chr", "Start", "End", "Strand", "Length"],
+        ids: &["Geneid"],
+        samples: SampleColumns::Rest,
+        annotations: &["Chr", "Start", "End", "Strand", "Length", "gene_name", "gene_biotype"],
+        rejections: &[],
+        kind: ValueKind::Counts,
+    },
+    Producer {
+        name: "methylation values from GEO",
+        signature: &["ID_REF", "Detection Pval"],
+        ids: &["ID_REF"],
+        samples: SampleColumns::Rest,
+        annotations: &[],
+        rejections: &[],
+        kind: ValueKind::Proportions,
+    },
 ];
-/// MaxQuant's columns of quantities, the best first.
-const MAXQUANT_SAMPLES: [&str; 3] = ["LFQ intensity ", "Reporter intensity corrected ", "Intensity "];
-const MAXQUANT_ANNOTATIONS: [&str; 3] = ["Majority protein IDs", "Protein names", "Gene names"];
-const MAXQUANT_REJECTIONS: [&str; 4] = ["Reverse", "Potential contaminant", "Contaminant", "Only identified by site"];
 
-fn squeezed(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+/// A name of the same length, in lower case and with spaces for its punctuation.
+fn plain(name: &str) -> String {
+    name.replace(|c: char| c.is_ascii_punctuation(), " ").to_ascii_lowercase()
 }
 
-pub(super) fn is_annotation(name: &str) -> bool {
-    ANNOTATIONS.contains(&squeezed(name).as_str())
+/// The names of a table's columns, ready to be searched.
+pub(super) struct Header<'a> {
+    names: &'a [String],
+    plain: Vec<String>,
 }
 
-pub(super) fn is_id(name: &str) -> bool {
-    ["id", "iid", "fid", "sample", "sampleid"].contains(&squeezed(name).as_str())
-}
-
-/// The rows in which HTSeq and STAR total the reads that belong to no gene.
-pub(super) fn is_total(id: &str) -> bool {
-    id.starts_with("__") || ["N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"].contains(&id)
-}
-
-pub(super) fn open(origin: &str, text: String, options: &TableOptions) -> Result<MatrixFile, Error> {
-    let one_sample =
-        || Error::content(origin, "this holds the counts of one sample; name the folder that has a file for each");
-    if text.starts_with("!Series_") || text.starts_with("!Sample_") {
-        return geo_series(origin, &text, options);
-    } else if ["#1.2", "#1.3"].iter().any(|version| text.starts_with(version)) {
-        return gct(origin, &text, options);
-    } else if text.starts_with("N_unmapped\t") {
-        return Err(one_sample());
+impl<'a> Header<'a> {
+    pub fn new(names: &'a [String]) -> Self {
+        Self { names, plain: names.iter().map(|name| plain(name)).collect() }
     }
-    let ends_with_totals = text.lines().next_back().is_some_and(is_total);
-    let mut file = MatrixFile::from(Table::from_text(origin, text, options)?);
-    if ends_with_totals && file.values.len() == 1 {
-        return Err(one_sample());
-    } else if file.table.names()[0] == "Protein IDs" {
-        maxquant(&mut file);
-    }
-    Ok(file)
-}
 
-/// The text with the other lines emptied, so that messages still give true line numbers.
-fn keep_lines(text: &str, keep: impl Fn(usize, &str) -> bool) -> String {
-    text.lines().enumerate().flat_map(|(number, line)| [if keep(number, line) { line } else { "" }, "\n"]).collect()
-}
-
-/// The table lies between `!` lines, and those that start `!Sample_` are the sheet.
-fn geo_series(origin: &str, text: &str, options: &TableOptions) -> Result<MatrixFile, Error> {
-    let table = keep_lines(text, |_, line| !line.starts_with('!'));
-    if crate::text::numbered_lines(&table).nth(1).is_none() {
-        return Err(Error::content(
-            origin,
-            "this series has no data rows, as is usual for sequencing; its counts are among GEO's supplementary files",
-        ));
-    } else if !text.trim_end().ends_with("!series_matrix_table_end") {
-        return Err(Error::content(origin, "the file is cut short: it does not end with !series_matrix_table_end"));
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let wanted = plain(name).replace(' ', "");
+        self.plain.iter().position(|own| own.bytes().filter(|&byte| byte != b' ').eq(wanted.bytes()))
     }
-    let mut file = MatrixFile::from(Table::with_separator(origin, table, Some(b'\t'), options)?);
-    let mut columns: Vec<(String, Vec<String>)> = vec![("sample".into(), file.samples.names.clone())];
-    for record in
-        text.lines().filter(|line| line.starts_with("!Sample_")).filter_map(|line| Records::new(line, b'\t').next())
-    {
-        let field = record.cells[0].trim_start_matches("!Sample_").trim_end_matches("_ch1");
-        for (sample, cell) in
-            record.cells[1..].iter().take(file.values.len()).enumerate().filter(|(_, cell)| !cell.is_empty())
-        {
-            // A characteristic is `name: value`, and samples need not list theirs in one order.
-            let (name, value) = cell.split_once(':').filter(|_| field == "characteristics").unwrap_or((field, cell));
-            let place = columns.iter().position(|(known, _)| known == name.trim()).unwrap_or_else(|| {
-                columns.push((name.trim().into(), vec![String::new(); file.values.len()]));
-                columns.len() - 1
-            });
-            if columns[place].1[sample].is_empty() {
-                columns[place].1[sample] = value.trim().into();
+
+    pub fn producer(&self) -> Option<&'static Producer> {
+        PRODUCERS.iter().find(|producer| producer.signature.iter().all(|name| self.find(name).is_some()))
+    }
+
+    /// The columns that fit the first pattern that any fits, each with its sample's name.
+    pub fn samples(&self, patterns: &[(&str, &str)]) -> Vec<(usize, String)> {
+        for (before, after) in patterns {
+            let (before, after) = (plain(before), plain(after));
+            let sample = |column: usize| {
+                let length = self.plain[column].strip_prefix(&before)?.strip_suffix(&after)?.len();
+                Some((column, self.names[column][before.len()..][..length].to_owned()))
+            };
+            let mut samples: Vec<(usize, String)> = (0..self.names.len()).filter_map(sample).collect();
+            let all: Vec<String> = samples.iter().map(|(_, name)| plain(name)).collect();
+            samples.retain(|(_, name)| !is_annotation(name) && !is_sum(&plain(name), &all));
+            if !samples.is_empty() {
+                return samples;
             }
         }
+        Vec::new()
     }
-    file.sheet = Some(Table::from_columns(origin, &columns, options)?);
-    file.producer = Some("a GEO series matrix".into());
-    Ok(file)
 }
 
-/// The second line counts the rows, the samples and, in version 1.3, the columns and rows of annotation.
-fn gct(origin: &str, text: &str, options: &TableOptions) -> Result<MatrixFile, Error> {
-    let sizes: Result<Vec<usize>, _> =
-        text.lines().nth(1).unwrap_or_default().split_whitespace().map(str::parse).collect();
-    let (rows, samples, annotations, descriptions) = match sizes.as_deref() {
-        Ok(&[rows, samples]) => (rows, samples, 1, 0),
-        Ok(&[rows, samples, annotations, descriptions]) => (rows, samples, annotations, descriptions),
-        _ => return Err(Error::at_line(origin, 2, "a GCT file gives its numbers of rows and columns here")),
-    };
-    let table = keep_lines(text, |number, _| number == 2 || number > descriptions.saturating_add(2));
-    let found = crate::text::numbered_lines(&table).count().saturating_sub(1);
-    let mut file = MatrixFile::from(Table::with_separator(origin, table, Some(b'\t'), options)?);
-    let columns = file.table.names().len();
-    if found != rows || columns.checked_sub(samples) != annotations.checked_add(1) {
-        return Err(Error::at_line(
-            origin,
-            2,
-            format!(
-                "this promises {rows} rows and {samples} samples, but the table has {found} rows and {columns} columns in all"
-            ),
-        ));
-    }
-    (file.annotations, file.values) = ((1..=annotations).collect(), (annotations + 1..columns).collect());
-    file.name_samples();
-    let described = text.lines().skip(3).take(descriptions).filter_map(|line| Records::new(line, b'\t').next());
-    let described = described.map(|record| {
-        (record.cells[0].to_string(), record.cells.iter().skip(annotations + 1).map(|cell| cell.to_string()).collect())
-    });
-    let sheet: Vec<(String, Vec<String>)> =
-        [("sample".into(), file.samples.names.clone())].into_iter().chain(described).collect();
-    file.sheet = (sheet.len() > 1).then(|| Table::from_columns(origin, &sheet, options)).transpose()?;
-    file.producer = Some("a GCT file".into());
-    Ok(file)
-}
-
-fn maxquant(file: &mut MatrixFile) {
-    let names = file.table.names();
-    let places =
-        |wanted: &dyn Fn(&str) -> bool| (0..names.len()).filter(|&column| wanted(&names[column])).collect::<Vec<_>>();
-    let Some(prefix) = MAXQUANT_SAMPLES.iter().find(|prefix| names.iter().any(|name| name.starts_with(**prefix)))
-    else {
-        return;
-    };
-    file.values = places(&|name| name.starts_with(prefix));
-    file.annotations = places(&|name| MAXQUANT_ANNOTATIONS.contains(&name));
-    file.rejections = places(&|name| MAXQUANT_REJECTIONS.contains(&name));
-    file.samples.aliases = file.values.iter().map(|&column| names[column].clone()).collect();
-    file.samples.names = file.samples.aliases.iter().map(|name| name[prefix.len()..].into()).collect();
-    file.producer = Some(format!("MaxQuant protein groups, from the `{}` columns", prefix.trim()));
+/// Whether a column sums others or is a part of one: a channel over its experiments (`1` beside `1 A`), an
+/// experiment over its channels (`A` beside `L A`), or FragPipe's `A Unique` beside `A`.
+fn is_sum(name: &str, all: &[String]) -> bool {
+    let is_channel = |word: &str| ["l", "m", "h"].contains(&word) || word.parse::<u8>().is_ok();
+    let is_part = [" unique", " total", " razor"]
+        .iter()
+        .filter_map(|word| name.strip_suffix(word))
+        .any(|whole| all.iter().any(|other| other == whole));
+    is_part
+        || all.iter().filter_map(|other| other.split_once(' ')).any(|(channel, experiment)| {
+            is_channel(channel) && (name == channel || name == experiment && channel.parse::<u8>().is_err())
+        })
 }

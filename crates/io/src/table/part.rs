@@ -32,7 +32,15 @@ impl Part<'_> {
 
     /// Calls `take` with each cell of a column, without the spaces around it.
     pub fn texts(&self, column: usize, mut take: impl FnMut(&str)) -> PolarsResult<()> {
-        for chunk in self.column(column).cast(&DataType::String)?.str()?.downcast_iter() {
+        let cells = self.column(column);
+        let dtype = cells.dtype();
+        if dtype.is_nested() || dtype.is_binary() || matches!(dtype, DataType::Duration(_)) {
+            for cell in cells.as_materialized_series().rechunk().iter() {
+                take(&if cell.is_null() { String::new() } else { cell.to_string() });
+            }
+            return Ok(());
+        }
+        for chunk in cells.cast(&DataType::String)?.str()?.downcast_iter() {
             for cell in chunk {
                 take(cell.unwrap_or_default().trim());
             }
@@ -48,7 +56,7 @@ impl Part<'_> {
         mut slots: impl Iterator<Item = &'s mut f64>,
     ) -> PolarsResult<Option<NotANumber>> {
         let cells = self.column(column);
-        if cells.dtype().is_primitive_numeric() && !self.notation.has_missing_numbers() {
+        if cells.dtype().is_numeric() && !self.notation.has_missing_numbers() {
             for (value, slot) in cells.cast(&DataType::Float64)?.f64()?.iter().zip(slots) {
                 *slot = value.unwrap_or(f64::NAN);
             }

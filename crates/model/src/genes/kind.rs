@@ -3,6 +3,7 @@
 use eigene_linalg::RowMatrix;
 use rayon::prelude::*;
 
+use super::survey::Survey;
 use crate::error::Error;
 
 /// What the numbers of a matrix are.
@@ -10,6 +11,8 @@ use crate::error::Error;
 pub enum ValueKind {
     /// Reads: filtered, normalised by TMM, taken as log₂ counts per million, and weighted by voom.
     Counts,
+    /// Counts that are already scaled, such as CPM, TPM and FPKM: taken as log₂(x + 1).
+    Abundances,
     /// Positive signals: taken as log₂, with 0 as missing.
     Intensities,
     /// Logarithms: used as they are.
@@ -20,69 +23,21 @@ pub enum ValueKind {
     Plain,
 }
 
-/// The range and grain of a matrix's values.
-#[derive(Clone, Copy)]
-struct Survey {
-    least: f64,
-    most: f64,
-    fractional: usize,
-    positive: usize,
-    handful: usize,
-}
-
-impl Survey {
-    const EMPTY: Self = Self { least: f64::INFINITY, most: f64::NEG_INFINITY, fractional: 0, positive: 0, handful: 0 };
-
-    fn of(values: &[f64]) -> Self {
-        let one = |&x: &f64| Self {
-            least: x,
-            most: x,
-            fractional: usize::from((x - x.round_ties_even()).abs() > 0.0),
-            positive: usize::from(x > 0.0),
-            handful: usize::from(x > 0.0 && x <= 10.0),
-        };
-        let part = |part: &[f64]| {
-            eigene_linalg::simd::vectorized(
-                #[inline(always)]
-                || part.iter().map(one).fold(Self::EMPTY, Self::join),
-            )
-        };
-        values.par_chunks(1 << 16).map(part).reduce(|| Self::EMPTY, Self::join)
-    }
-
-    #[inline(always)]
-    fn join(self, other: Self) -> Self {
-        Self {
-            least: if other.least < self.least { other.least } else { self.least },
-            most: if other.most > self.most { other.most } else { self.most },
-            fractional: self.fractional + other.fractional,
-            positive: self.positive + other.positive,
-            handful: self.handful + other.handful,
-        }
-    }
-}
-
 impl ValueKind {
     /// Every kind.
-    pub const ALL: [Self; 5] = [Self::Counts, Self::Intensities, Self::Log, Self::Proportions, Self::Plain];
+    pub const ALL: [Self; 6] =
+        [Self::Counts, Self::Abundances, Self::Intensities, Self::Log, Self::Proportions, Self::Plain];
 
     /// Counts or logs, if the values can be nothing else in practice.
-    ///
-    /// Counts are whole, not negative, and run from a handful into the hundreds. Logs have fractions,
-    /// lie within ±40, and are not all between 0 and 1.
     pub fn recognize(values: &RowMatrix) -> Option<Self> {
-        let Survey { least, most, fractional, positive, handful } = Survey::of(values.values());
-        if fractional == 0 {
-            (least >= 0.0 && most >= 100.0 && handful * 10_000 >= positive).then_some(Self::Counts)
-        } else {
-            (least >= -40.0 && most <= 40.0 && (least < 0.0 || most > 1.0)).then_some(Self::Log)
-        }
+        Survey::of(values).kind(None)
     }
 
     /// Its name in lower case.
     pub fn name(self) -> &'static str {
         match self {
             Self::Counts => "counts",
+            Self::Abundances => "abundances",
             Self::Intensities => "intensities",
             Self::Log => "log",
             Self::Proportions => "proportions",
@@ -94,6 +49,7 @@ impl ValueKind {
     fn check(self, values: &RowMatrix) -> Result<(), Error> {
         let (range, problem) = match self {
             Self::Counts => (0.0..=f64::MAX, "cannot be a count"),
+            Self::Abundances => (0.0..=f64::MAX, "cannot be an abundance, which is logged"),
             Self::Intensities => (0.0..=f64::MAX, "cannot be an intensity, which is logged"),
             Self::Proportions => (0.0..=1.0, "is not a proportion from 0 to 1"),
             Self::Log | Self::Plain => (-1e150..=1e150, "is not a finite number of usable size"),
@@ -112,6 +68,7 @@ impl ValueKind {
         const EDGE: f64 = 1e-4;
         self.check(values)?;
         let transform: fn(f64) -> f64 = match self {
+            Self::Abundances => |x| (x + 1.0).log2(),
             Self::Intensities => |x| if x == 0.0 { f64::NAN } else { x.log2() },
             Self::Proportions => |p| {
                 if p == 0.0 || p == 1.0 { (1.0 / EDGE - 1.0).log2().copysign(p - 0.5) } else { (p / (1.0 - p)).log2() }
