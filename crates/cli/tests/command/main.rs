@@ -2,7 +2,10 @@
 
 mod docs;
 mod expression;
+mod genotype_files;
 mod genotypes;
+mod identity;
+mod matrix_files;
 mod models;
 mod outside;
 mod reference;

@@ -29,6 +29,37 @@ impl Scratch {
         scratch
     }
 
+    /// With a copy of one folder of `fixtures/cases`, and of the folders in it.
+    pub fn with_case(name: &str) -> Self {
+        let scratch = Self::new();
+        let top = root().join("fixtures/cases").join(name);
+        let mut pending = vec![top.clone()];
+        while let Some(path) = pending.pop() {
+            if path.is_dir() {
+                pending.extend(std::fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+            } else {
+                scratch.write(path.strip_prefix(&top).unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
+            }
+        }
+        scratch
+    }
+
+    /// The table of a plain scan of the trait `y`.
+    pub fn scan(&self, inputs: &str) -> Tsv {
+        self.run(&format!("gwas {inputs} 'y ~ 1' --pcs 0 --out scan"));
+        self.table("scan/y.tsv")
+    }
+
+    pub fn refuses_to_scan(&self, inputs: &str, parts: &[&str]) {
+        self.refuses(&format!("gwas {inputs} 'y ~ 1' --pcs 0 --out scan"), parts);
+    }
+
+    /// The scores of a PCA.
+    pub fn scores(&self, inputs: &str) -> Tsv {
+        self.run(&format!("pca {inputs} --out pcs"));
+        self.table("pcs/scores.tsv")
+    }
+
     pub fn with_fixtures(set: &str) -> Self {
         Self::copy_of(&root().join("fixtures").join(set))
     }
