@@ -92,6 +92,7 @@ fn what_is_ambiguous_names_its_line_and_cause() {
         (CLEAN.replace("\t2\tNA", "\t2\t4\t5").into(), "line 3: this row has 5 cells"),
         (CLEAN.replace("c\tNone", "c\tnone").into(), "line 4: `none` and `None`"),
         (CLEAN.replace("0.5", "1,500").replace("-1234.25", "2,250").into(), "line 2: the decimal mark of `1,500`"),
+        (CLEAN.replace("c\tNone", "c\tＮone.").into(), "typed two ways"),
         (CLEAN.replace("id\t", "y\t").into(), "two columns are named `y`"),
         (whole[..whole.len() - 9].to_vec(), "cut short"),
         (latin, "line 3: this is not UTF-8"),
@@ -185,4 +186,16 @@ fn a_bgzipped_table_needs_its_end_marker() {
     let whole = writer.finish().unwrap();
     assert_eq!(read(&whole).unwrap(), read(CLEAN).unwrap());
     assert!(read(&whole[..whole.len() - 28]).unwrap_err().to_string().contains("cut short"));
+}
+
+#[test]
+fn counts_with_points_between_thousands_are_not_taken_for_fractions() {
+    let rows: String = (100..200).map(|count| format!("g{count}\t{count}\t1.{count}\n")).collect();
+    let read = |decimal| {
+        let table =
+            Table::from_text("t", format!("id\ta\tb\n{rows}"), &TableOptions { decimal, ..Default::default() })?;
+        MatrixFile::new(table)?.read(&[0, 1])
+    };
+    assert_eq!(read(None).unwrap_err().remedy(), Some(&Remedy::ChooseDecimal));
+    assert_eq!(read(Some(Decimal::Comma)).unwrap().values.row(1), [101.0, 1101.0]);
 }

@@ -54,7 +54,12 @@ fn starts_without_ids(table: &Table, first_text: usize) -> bool {
     let is_value = |cell: &&String| *cell == "0" || cell.contains(['.', ',']) && !cell.ends_with(".0");
     first_text > 1 && !words::is_id(name) && !words::is_annotation(name) && {
         let cells = cells();
-        cells.iter().filter(is_value).count() >= cells.len().min(2)
+        let is_named_id = |name: &str| {
+            ["id", "gene", "protein", "probe", "entrez"].iter().any(|word| name.to_lowercase().contains(word))
+        };
+        let names_the_last =
+            first_text + 1 == table.names().len() && is_named_id(&table.names()[first_text]) && !is_named_id(name);
+        names_the_last || cells.iter().filter(is_value).count() >= cells.len().min(2)
     }
 }
 

@@ -42,22 +42,32 @@ impl Notation {
     /// Decides from some cells. Only a number that can be read one way counts as evidence.
     pub fn infer<'a>(cells: impl Iterator<Item = &'a str>, separator: u8, missing: Option<Vec<String>>) -> Self {
         let [with_point, with_comma] = [Decimal::Point, Decimal::Comma].map(|decimal| Self::new(decimal, None));
-        let (mut points, mut commas, mut either_comma) = (0, 0, 0);
-        for cell in cells.filter(|cell| cell.contains(['.', ','])) {
+        let (mut points, mut commas, mut either_point, mut either_comma) = (0, 0, 0, 0);
+        let (mut hundreds, mut has_ungrouped_thousands) = (0, false);
+        for cell in cells {
+            if !cell.contains(['.', ',']) {
+                let is_whole = cell.bytes().all(|byte| byte.is_ascii_digit());
+                hundreds += usize::from(is_whole && cell.len() == 3);
+                has_ungrouped_thousands |= is_whole && cell.len() > 3;
+                continue;
+            }
             match (with_point.number(cell), with_comma.number(cell)) {
                 (Some(_), None) => points += 1,
                 (None, Some(_)) => commas += 1,
-                (Some(_), Some(_)) => either_comma += usize::from(cell.contains(',')),
+                (Some(_), Some(_)) if cell.contains(',') => either_comma += 1,
+                (Some(_), Some(_)) => either_point += 1,
                 (None, None) => {}
             }
         }
         // Semicolons are the separator of the countries that write decimal commas.
         let by_custom = points + commas == 0 && separator == b';';
         let decimal = if commas > points || by_custom && either_comma > 0 { Decimal::Comma } else { Decimal::Point };
+        // Among counts that reach the hundreds and never the thousands, `1.234` may be one of those.
+        let may_group = points + commas == 0 && either_point <= hundreds && hundreds >= 50 && !has_ungrouped_thousands;
         Self {
             decimal,
             settled: points + commas > 0 || decimal == Decimal::Comma,
-            doubtful_points: by_custom && either_comma == 0,
+            doubtful_points: (by_custom || may_group && either_point > 0) && either_comma == 0,
             missing,
         }
     }

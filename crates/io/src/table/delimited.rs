@@ -16,7 +16,7 @@ use crate::error::Error;
 /// cells are still in the cache when they are read as numbers.
 const PIECE_PER_COLUMN: usize = 1 << 10;
 const SMALLEST_PIECE: usize = 256 << 10;
-const LARGEST_PIECE: usize = 16 << 20;
+const LARGEST_PIECE: usize = 4 << 20;
 
 /// A text table in which every row has been found to have the right number of cells.
 #[derive(Debug, Clone)]

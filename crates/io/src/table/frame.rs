@@ -3,6 +3,7 @@
 use eigene_model::names::{self, number_label};
 use eigene_model::{Column, Factor, Frame};
 use foldhash::{HashMap, HashSet};
+use icu_normalizer::ComposingNormalizerBorrowed;
 use polars::prelude::DataType;
 use rayon::prelude::*;
 
@@ -31,6 +32,12 @@ fn is_adorned_number(cell: &str) -> bool {
 fn is_genotype_code(level: &str) -> bool {
     let letters: Vec<char> = level.to_lowercase().chars().filter(|c| !"/| ".contains(*c)).collect();
     letters.chunks(2).all(|pair| pair.len() == 2 && pair[0] == pair[1])
+}
+
+/// What two ways of typing one word share, whatever their case, spaces, final stop and Unicode form.
+fn spelling_key(level: &str) -> String {
+    let normal = ComposingNormalizerBorrowed::new_nfkc().normalize(level).to_lowercase();
+    normal.trim_end_matches('.').split_whitespace().collect()
 }
 
 fn ends_in_sum(values: &[f64]) -> bool {
@@ -198,7 +205,7 @@ impl Table {
             if is_genotype_code(level) || self.notation.is_missing(level) {
                 continue;
             }
-            if let Some(other) = spellings.insert(level.to_lowercase().split_whitespace().collect(), level) {
+            if let Some(other) = spellings.insert(spelling_key(level), level) {
                 let problem = format!(
                     "{} and {} in column `{name}` look like one word typed two ways; correct one",
                     excerpt(level),
