@@ -5,7 +5,7 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::error::Error;
+use crate::error::{Error, excerpt};
 use crate::matching::{NameRule, SampleNames};
 use crate::text::{numbered_lines, read_text};
 
@@ -98,21 +98,57 @@ pub(crate) fn without_version(id: &str) -> &str {
     id.rsplit_once('.').filter(|(_, version)| version.parse::<u16>().is_ok()).map_or(id, |(bare, _)| bare)
 }
 
-/// The gene of each transcript, with and without its version. The column that has most of `transcripts` holds
-/// them, and the genes are in the next or, if there is none, the one before.
+/// The cells of a line whose names may hold spaces.
+fn spaced_cells(line: &str) -> Vec<&str> {
+    match ['\t', ',', ';'].into_iter().find(|&separator| line.contains(separator)) {
+        Some(separator) => line.split(separator).map(|cell| cell.trim().trim_matches('"')).collect(),
+        None => cells(line).collect(),
+    }
+}
+
+/// The column that a header names as the genes, IDs before symbols, or else the only one beside the transcripts.
+fn gene_column(header: &[&str], transcripts: usize) -> Option<usize> {
+    let others: Vec<usize> =
+        (0..header.len()).filter(|&column| column != transcripts && !header[column].is_empty()).collect();
+    let has = |column: usize, word: &str| header[column].to_lowercase().contains(word);
+    let named =
+        others.iter().copied().filter(|&column| (has(column, "gene") || has(column, "symbol")) && !has(column, "type"));
+    // nf-core writes the transcript, the gene and its symbol under no header.
+    let is_bare = header[transcripts].contains(|c: char| c.is_ascii_digit());
+    named
+        .min_by_key(|&column| !has(column, "id"))
+        .or((others.len() == 1 || is_bare).then(|| others.first().copied()).flatten())
+}
+
+/// The gene of each transcript, with and without its version. The column that has most of `transcripts` holds them.
 pub fn read_transcript_genes(path: &Path, transcripts: &[String]) -> Result<HashMap<String, String>, Error> {
     let text = read_text(path, LARGEST)?;
-    let rows: Vec<Vec<&str>> = numbered_lines(&text).map(|(_, line)| cells(line).collect()).collect();
+    let mut rows: Vec<Vec<&str>> = numbered_lines(&text).map(|(_, line)| spaced_cells(line)).collect();
+    let width = rows.last().map_or(0, Vec::len);
+    // R writes no name over its row names.
+    if let Some(header) = rows.first_mut().filter(|header| header.len() + 1 == width) {
+        header.insert(0, "");
+    }
+    rows.retain(|row| row.len() == width);
     let known: HashSet<&str> = transcripts.iter().filter_map(|id| id.split('|').next()).map(without_version).collect();
-    let found = |&column: &usize| {
-        rows.iter().filter_map(|row| row.get(column)).filter(|id| known.contains(without_version(id))).count()
+    let found = |&column: &usize| rows.iter().filter(|row| known.contains(without_version(row[column]))).count();
+    let column = (0..width).rev().max_by_key(found).unwrap_or(0);
+    let Some(gene_column) = rows.first().and_then(|header| gene_column(header, column)) else {
+        return Err(Error::content(path.display(), "it is not clear which column has the genes; name it `gene`"));
     };
-    let column = (0..3).rev().max_by_key(found).unwrap_or(0);
     let mut genes = HashMap::default();
-    for row in rows.iter().filter(|row| row.len() > column.max(1)) {
-        let gene = row.get(column + 1).unwrap_or_else(|| &row[column - 1]);
-        genes.insert(row[column].to_owned(), gene.to_string());
-        genes.entry(without_version(row[column]).to_owned()).or_insert_with(|| gene.to_string());
+    for row in rows.iter().filter(|row| !matches!(row[gene_column], "" | "NA")) {
+        let (id, gene) = (row[column], row[gene_column]);
+        if genes.insert(id.to_owned(), gene.to_owned()).is_some_and(|other| other != gene) {
+            let problem =
+                format!("it gives {} several genes, so the rows of the matrix may be genes already", excerpt(id));
+            return Err(Error::content(path.display(), problem));
+        }
+    }
+    for row in &rows {
+        if let Some(gene) = genes.get(row[column]).cloned() {
+            genes.entry(without_version(row[column]).to_owned()).or_insert(gene);
+        }
     }
     Ok(genes)
 }

@@ -93,6 +93,8 @@ fn what_is_ambiguous_names_its_line_and_cause() {
         (CLEAN.replace("c\tNone", "c\tnone").into(), "line 4: `none` and `None`"),
         (CLEAN.replace("0.5", "1,500").replace("-1234.25", "2,250").into(), "line 2: the decimal mark of `1,500`"),
         (CLEAN.replace("c\tNone", "c\tＮone.").into(), "typed two ways"),
+        (CLEAN.replace("c\tNone", "c\t<NA>").into(), "line 4: `<NA>` in column `group` may mean missing"),
+        (format!("{CLEAN}Mean\t\t\t-410.25\nSD\t\t\t713\n").into(), "line 6: this row is the total or the mean"),
         (CLEAN.replace("id\t", "y\t").into(), "two columns are named `y`"),
         (whole[..whole.len() - 9].to_vec(), "cut short"),
         (latin, "line 3: this is not UTF-8"),

@@ -178,10 +178,24 @@ fn are_negative_codes(negatives: &[Candidate], rest: &Bulk) -> bool {
     is_heap || ends_at_a_cliff || are_answers
 }
 
+/// Whether 0, the lowest value, lies far below many measurements, as a BMI of 0 does.
+fn is_zero_a_code(values: &[f64], most: f64) -> bool {
+    let positive = || values.iter().copied().filter(|&value| value > 0.0);
+    let is_far = |value: f64| value > 0.75 * (most - value);
+    positive().all(is_far) && {
+        let rest = Bulk::new(positive());
+        rest.distinct.len() > FEW && rest.count >= 20
+    }
+}
+
 /// The values of a column that look like codes, in rising order.
 fn suspects(values: &[f64]) -> Vec<f64> {
     let least = values.iter().copied().fold(f64::INFINITY, f64::min);
     let most = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    if least == 0.0 && is_zero_a_code(values, most) {
+        return [vec![0.0], suspects(&values.iter().copied().filter(|&value| value != 0.0).collect::<Vec<_>>())]
+            .concat();
+    }
     if !is_usual(least) && !is_usual(most) {
         return Vec::new();
     }
@@ -295,6 +309,7 @@ mod tests {
             (repeated(&range(0, 7, 1.0), 20), &[-1.0], 8),
             (range(20, 70, 1.0), &[-3.0, -1.0], 1),
             (range(20, 70, 1.0), &[99.0], 5),
+            (range(190, 360, 0.1), &[0.0], 3),
             (range(150, 450, 0.1), &[-999.0], 1),
             (range(150, 450, 0.1), &[999.9, 9999.0], 1),
             (range(-30, 30, 0.11), &[9.0], 4),

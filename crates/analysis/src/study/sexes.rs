@@ -12,6 +12,9 @@ use crate::error::Error;
 /// Variants whose dosages show their scale.
 const LOOKED_AT: usize = 500;
 
+/// Labels, in lower case, for a sex that is not known.
+const UNKNOWN: [&str; 6] = ["0", "-9", "u", "unknown", "other", "not reported"];
+
 /// What is known of the sex of every sample in a file.
 #[derive(Debug, Clone)]
 pub(super) struct Sexes {
@@ -52,6 +55,12 @@ fn is_right_way_round(guess: &[Option<Sex>], file: &Genotypes, ploidies: &[Ploid
     };
     let is_unscaled =
         |number: usize| file.notes.of_unknown_ploidy.contains(bare_chromosome(&file.variants.chromosomes()[number]));
+    let unscaled = variants_on(file, |number| ploidies[number].is_mixed() && is_unscaled(number));
+    let exceeds = exceeds_one_copy(file, &unscaled)?;
+    let any_exceeds = |sex: Sex| of_sex(guess, sex).iter().any(|&sample| exceeds[sample]);
+    if any_exceeds(single) != any_exceeds(single.opposite()) {
+        return Ok(Some(!any_exceeds(single)));
+    }
     let variants = variants_on(file, |number| ploidies[number].is_mixed() && !is_unscaled(number));
     let has_two = |sex: Sex| {
         let samples = of_sex(guess, sex);
@@ -105,6 +114,15 @@ impl Sexes {
         let sex_of = |label: &str| if is_zero_one && label == "0" { Some(Sex::Female) } else { Sex::of_cell(label) };
         let mut stated: Vec<Option<Sex>> =
             (0..self.known.len()).map(|row| factor.label(row).and_then(sex_of)).collect();
+        let is_foreign = |label: &&str| sex_of(label).is_none() && !UNKNOWN.contains(&label.to_lowercase().as_str());
+        let foreign: Vec<&str> = (0..stated.len()).filter_map(|row| factor.label(row)).filter(is_foreign).collect();
+        // `M` is not male where the other sex is `H`, so no label of such a column is trusted.
+        if 4 * foreign.len() > stated.iter().flatten().count() {
+            if self.known.iter().all(Option::is_none) {
+                self.obstacle = Some(format!("`{name}` holds `{}`, which is no known sex; write M and F", foreign[0]));
+            }
+            return Ok(None);
+        }
         if !has("1") || !(has("0") || has("2")) {
             return Ok(Some(stated));
         }

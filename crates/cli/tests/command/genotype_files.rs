@@ -37,6 +37,13 @@ fn one_copy_is_scaled_alike_in_every_field_and_counts_once() {
             assert_near(found.number("v", column), expected.number("v", column), 1e-6);
         }
     }
+    let reversed = sexed("X", "DS", |is_male, g| if is_male { g / 2 } else { g }.to_string());
+    let sheet = reversed.read("sheet.csv");
+    reversed
+        .write("sheet.csv", sheet.replace('F', "H"))
+        .refuses_to_scan("a.vcf --samples sheet.csv", &["no known sex"]);
+    reversed.write("sheet.csv", sheet.replace('M', "2").replace('F', "1"));
+    assert_near(scan(reversed, "").number("v", "beta"), expected.number("v", "beta"), 1e-6);
     let unsexed = sexed("X", "DS", |_, g| g.to_string());
     unsexed
         .write("sheet.csv", unsexed.read("sheet.csv").replace("sex", "other"))

@@ -84,6 +84,10 @@ fn transcripts_are_summed_into_genes() {
     let (rows, genes): (String, String) = halves.unzip();
     scratch.write("counts.tsv", format!("tx\tc1\tc2\tc3\tt1\tt2\tt3\n{rows}")).write("genes.csv", genes);
     assert_same(&scratch, "right.tsv --values counts", &["counts.tsv --tx2gene genes.csv"]);
+    let typed = scratch.read("genes.csv").replace(',', ",coding,");
+    scratch.write("biomart.csv", format!("Transcript stable ID,Gene type,Gene stable ID\n{typed}"));
+    assert_same(&scratch, "right.tsv --values counts", &["counts.tsv --tx2gene biomart.csv"]);
+    scratch.refuses("pca rsem --tx2gene genes.csv --out pcs", &["genes already"]);
 }
 
 #[test]
@@ -141,6 +145,8 @@ fn every_arrow_type_and_kind_of_sheet_is_read() {
         ("dec.parquet", "x is numeric"),
         ("i8.parquet", "x is numeric"),
         ("unused_date.parquet", "Coefficients"),
+        ("periods.parquet", "wt (the reference), het and ko"),
+        ("periods.feather", "wt (the reference), het and ko"),
     ] {
         assert!(scratch.run(&format!("lm {file} 'y ~ x'")).contains(reading), "{file}");
     }

@@ -65,6 +65,8 @@ const SUMMARIES: &[&str] = &[
 ];
 /// The rows in which counters total the reads that belong to no gene.
 const UNASSIGNED: &[&str] = &[
+    "assigned",
+    "assignedreads",
     "nunmapped",
     "nmultimapping",
     "nnofeature",
@@ -95,6 +97,15 @@ const DESCRIPTIONS: &[&str] = &[
     "libsize",
     "librarysize",
     "sizefactor",
+    "pmi",
+    "weight",
+    "height",
+    "reads",
+    "ncountrna",
+    "nfeaturerna",
+    "ngenesbycounts",
+    "percentmt",
+    "pctcountsmt",
 ];
 
 fn is_among(words: &[&[&str]], name: &str) -> bool {
@@ -114,10 +125,12 @@ pub(super) fn is_id(name: &str) -> bool {
 /// Whether a row is a total. R puts an `X` before HTSeq's `__`.
 pub(super) fn is_total(id: &str) -> bool {
     let has_digits = id.bytes().any(|byte| byte.is_ascii_digit());
-    id.starts_with("__") || id.starts_with("X__") || !has_digits && is_among(&[UNASSIGNED, SUMMARIES], id)
+    ["__", "X__", "Unassigned_"].iter().any(|start| id.starts_with(start))
+        || !has_digits && is_among(&[UNASSIGNED, SUMMARIES], id)
 }
 
 /// Whether a row describes the samples.
 pub(super) fn is_description(id: &str) -> bool {
-    !id.bytes().any(|byte| byte.is_ascii_digit()) && is_among(&[DESCRIPTIONS], id)
+    // `rin` is a gene of the fly.
+    id == "RIN" || !id.bytes().any(|byte| byte.is_ascii_digit()) && is_among(&[DESCRIPTIONS], id)
 }

@@ -3,7 +3,8 @@
 use std::io::Cursor;
 
 use polars::prelude::{
-    ArrowDataType, ArrowField, DataFrame, IpcReader, ParquetReader, PolarsError, PolarsResult, SerReader, Series,
+    ArrowDataType, ArrowField, ArrowSchema, Column, DataFrame, IpcReader, ParquetReader, PolarsError, PolarsResult,
+    SerReader, Series,
 };
 use polars_arrow::array::DictionaryArray;
 use polars_arrow::io::ipc::read::{FileReader, read_file_metadata};
@@ -19,6 +20,8 @@ const UNNAMED_INDEX: &str = "__index_level_0__";
 /// The contents of a file.
 pub(super) struct Columns {
     frame: DataFrame,
+    /// The columns of types that cannot be read.
+    unreadable: Vec<String>,
     /// pandas' description of the frame, as JSON.
     pandas: Option<String>,
     /// The columns that are factors, with their levels where those are text.
@@ -28,7 +31,23 @@ pub(super) struct Columns {
 /// polars keeps the order of its own `Enum`, and gives that of its `Categorical` no meaning.
 fn is_factor(field: &ArrowField) -> bool {
     let is_from_polars = field.metadata.iter().flat_map(|metadata| metadata.keys()).any(|key| key.starts_with("_PL_"));
-    matches!(field.dtype, ArrowDataType::Dictionary(..)) && !is_from_polars
+    matches!(field.dtype, ArrowDataType::Dictionary(..)) && !is_from_polars && is_readable(&field.dtype)
+}
+
+/// Whether polars can hold it. pandas' periods and intervals are types of its own.
+fn is_readable(dtype: &ArrowDataType) -> bool {
+    match dtype {
+        ArrowDataType::Extension(_) => false,
+        ArrowDataType::Dictionary(_, values, _) => is_readable(values) && !values.is_nested(),
+        _ => true,
+    }
+}
+
+/// The places of the columns that can be read, and the names of the others.
+fn split_readable(schema: &ArrowSchema) -> (Vec<usize>, Vec<String>) {
+    let places = (0..schema.len()).zip(schema.iter_values()).filter(|(_, field)| is_readable(&field.dtype));
+    let others = schema.iter_values().filter(|field| !is_readable(&field.dtype));
+    (places.map(|(place, _)| place).collect(), others.map(|field| field.name.to_string()).collect())
 }
 
 /// The first dictionary page of a column of text: each level after four bytes of length.
@@ -64,7 +83,13 @@ impl Columns {
         for field in reader.schema()?.iter_values().filter(|field| is_factor(field)) {
             factors.push((field.name.to_string(), parquet_levels(&file, &metadata, &field.name).unwrap_or_default()));
         }
-        Ok(Self { frame: reader.finish()?, pandas: pandas.and_then(|entry| entry.value.clone()), factors })
+        let (readable, unreadable) = split_readable(&*reader.schema()?);
+        Ok(Self {
+            frame: reader.with_projection(Some(readable)).finish()?,
+            unreadable,
+            pandas: pandas.and_then(|entry| entry.value.clone()),
+            factors,
+        })
     }
 
     pub fn of_arrow(bytes: Vec<u8>) -> PolarsResult<Self> {
@@ -75,6 +100,7 @@ impl Columns {
             .filter(|(_, field)| is_factor(field))
             .map(|(place, field)| (place, field.name.to_string()))
             .unzip();
+        let (readable, unreadable) = split_readable(&metadata.schema);
         let mut factors = Vec::new();
         if !places.is_empty()
             && let Some(batch) = FileReader::new(Cursor::new(&bytes), metadata, Some(places), None).next()
@@ -83,7 +109,12 @@ impl Columns {
                 factors.push((name, arrow_levels(array.as_any()).unwrap_or_default()));
             }
         }
-        Ok(Self { frame: IpcReader::new(Cursor::new(bytes)).finish()?, pandas, factors })
+        Ok(Self {
+            frame: IpcReader::new(Cursor::new(bytes)).with_projection(Some(readable)).finish()?,
+            unreadable,
+            pandas,
+            factors,
+        })
     }
 
     /// pandas' index comes first, as it would in a text file.
@@ -92,7 +123,12 @@ impl Columns {
             self.pandas.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
         let index: Vec<&str> =
             pandas["index_columns"].as_array().into_iter().flatten().filter_map(|name| name.as_str()).collect();
+        let rows = self.frame.height();
         let mut columns = self.frame.into_columns();
+        // Being constant, such a column stops any model that uses it, and the message shows this text.
+        columns.extend(
+            self.unreadable.iter().map(|name| Column::new(name.into(), vec!["of a type that cannot be read"; rows])),
+        );
         columns.sort_by_key(|column| !index.contains(&column.name().as_str()) && column.name() != UNNAMED_INDEX);
         if let Some(unnamed) = columns.iter_mut().find(|column| column.name() == UNNAMED_INDEX) {
             unnamed.rename("".into());

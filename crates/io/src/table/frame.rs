@@ -40,10 +40,21 @@ fn spelling_key(level: &str) -> String {
     normal.trim_end_matches('.').split_whitespace().collect()
 }
 
-fn ends_in_sum(values: &[f64]) -> bool {
-    let Some((last, rest)) = values.split_last() else { return false };
-    let sum: f64 = rest.iter().filter(|value| !value.is_nan()).sum();
-    rest.len() > 1 && (sum - last).abs() < 1e-3 * last.abs()
+/// Those of the last few rows that hold the sum or the mean of the rows above.
+fn summary_rows(values: &[f64]) -> Vec<usize> {
+    const LAST_ROWS: usize = 6;
+    let first = values.len().saturating_sub(LAST_ROWS).max(2).min(values.len());
+    let present = values[..first].iter().filter(|value| !value.is_nan());
+    let (mut sum, mut count) = present.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    let mut rows = Vec::new();
+    for (row, &value) in values.iter().enumerate().skip(first).filter(|(_, value)| !value.is_nan()) {
+        if [sum, sum / count].iter().any(|summary| (summary - value).abs() < 1e-2 * value.abs()) {
+            rows.push(row);
+        }
+        sum += value;
+        count += 1.0;
+    }
+    rows
 }
 
 impl Table {
@@ -137,20 +148,48 @@ impl Table {
         Ok(columns)
     }
 
-    /// A last row that sums the others and says so would pass for an observation.
-    fn refuse_total<'a>(&self, mut columns: impl Iterator<Item = &'a Cells>) -> Result<(), Error> {
-        if !columns.any(|cells| matches!(cells, Cells::Numbers(values) if ends_in_sum(values))) {
+    /// A row at the foot that sums up the others and says so would pass for an observation.
+    fn refuse_total<'a>(&self, columns: impl Iterator<Item = &'a Cells>) -> Result<(), Error> {
+        /// No one adds such rows to a longer table, and reading its labels takes time.
+        const LONGEST_BY_HAND: usize = 1 << 20;
+        const WORDS: [&str; 6] = ["total", "totals", "sum", "mean", "average", "avg"];
+        let mut rows = Vec::new();
+        for cells in columns {
+            if let Cells::Numbers(values) = cells {
+                rows.extend(summary_rows(values));
+            }
+        }
+        if rows.is_empty() || self.rows() > LONGEST_BY_HAND {
             return Ok(());
         }
-        let is_total = |cell: &String| {
-            cell.to_lowercase()
-                .split(|c: char| !c.is_alphabetic())
-                .any(|word| ["total", "totals", "sum"].contains(&word))
-        };
-        if self.texts(&[0])?[0].last().is_some_and(is_total) {
-            return Err(self.error_in_row(self.rows() - 1, "this row is the total of the others; remove it".into()));
+        let is_summary =
+            |cell: &String| cell.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| WORDS.contains(&word));
+        let labels = self.texts(&[0])?.concat();
+        match rows.into_iter().filter(|&row| is_summary(&labels[row])).min() {
+            Some(row) if !labels[..row].iter().any(is_summary) => Err(self.error_in_row(
+                row,
+                "this row is the total or the mean of the others; remove it and any like it".into(),
+            )),
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    /// A level that may as well mark a missing value would pass for a group, and often for the reference.
+    fn refuse_missing_marks(&self, column: usize, labels: &Labels) -> Result<(), Error> {
+        const MARKS: [&str; 8] = ["<NA>", "nan", "NULL", "?", "-", "-9", "-99", "-999"];
+        let has_plus = labels.distinct.iter().any(|level| level.contains('+'));
+        let is_mark = |level: &String| {
+            MARKS.contains(&level.as_str()) && !(level == "-" && has_plus) && !self.notation.is_missing(level)
+        };
+        let Some(place) = labels.distinct.iter().position(is_mark) else { return Ok(()) };
+        let problem = format!(
+            "{} in column {} may mean missing; correct it",
+            excerpt(&labels.distinct[place]),
+            excerpt(&self.names[column])
+        );
+        Err(self
+            .error_in_row(labels.first_row(place), problem)
+            .mended_by(Remedy::MarkMissingOrFactor(self.names[column].clone())))
     }
 
     /// The levels of a column whose type lists them, in order.
@@ -175,6 +214,7 @@ impl Table {
             }
             self.refuse_spoiled_numbers(column, &labels, &values)?;
             self.refuse_two_spellings(column, &labels)?;
+            self.refuse_missing_marks(column, &labels)?;
         }
         Ok(Column::Factor(self.factor(labels)))
     }

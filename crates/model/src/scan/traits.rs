@@ -8,8 +8,8 @@ use crate::names::{self, number_label};
 use crate::quantile::normal_scores;
 
 /// Levels that name the controls, and levels that name the cases, whichever sorts first.
-const CONTROL_WORDS: [&str; 9] =
-    ["control", "controls", "ctrl", "unaffected", "healthy", "normal", "no", "false", "negative"];
+const CONTROL_WORDS: [&str; 12] =
+    ["control", "controls", "ctrl", "ctl", "cn", "hc", "unaffected", "healthy", "normal", "no", "false", "negative"];
 const CASE_WORDS: [&str; 7] = ["case", "cases", "affected", "patient", "yes", "true", "positive"];
 
 /// A trait of each sample.
