@@ -170,6 +170,8 @@ impl Arguments {
         for (program, command) in job.before.iter().filter(|(program, _)| has_peer || *program == Program::Eigene) {
             measure(*program, std::slice::from_ref(command))?;
         }
+        // Another command's results are never replaced.
+        _ = fs::remove_dir_all(work.join("ours"));
         let command = [format!("{} --threads {{threads}}", job.ours)];
         // An untimed run brings the input into the page cache.
         if !self.quick && !job.theirs.is_empty() {
