@@ -19,7 +19,7 @@ pub use cells::Decimal;
 pub(crate) use cells::Notation;
 use delimited::Delimited;
 use eigene_model::names;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use layout::Layout;
 use part::{NotANumber, Part};
 use polars::prelude::{DataFrame, PolarsResult};
@@ -274,7 +274,7 @@ impl Table {
             Ok((texts, faults.into_iter().min_by_key(|fault| fault.row)))
         };
         let mut texts = vec![Vec::new(); text_columns.len()];
-        for (cells, fault) in self.map_parts(&[number_columns, text_columns].concat(), outs, read)? {
+        for (cells, fault) in self.map_parts(number_columns, text_columns, outs, read)? {
             if let Some(fault) = fault {
                 return Err(self.explain(&fault, Remedy::MarkMissing));
             }
@@ -306,19 +306,27 @@ impl Table {
     /// Calls `read` in parallel on some columns of each part, with that part's entry of `outs`.
     fn map_parts<O: Send, T: Send>(
         &self,
-        columns: &[usize],
+        number_columns: &[usize],
+        text_columns: &[usize],
         outs: Vec<O>,
         read: impl Fn(&Part, O) -> PolarsResult<T> + Sync,
     ) -> Result<Vec<T>, Error> {
+        let mut columns = [number_columns, text_columns].concat();
         if columns.is_empty() {
             return Ok(Vec::new());
         }
-        let mut columns = columns.to_vec();
         columns.sort_unstable();
         columns.dedup();
+        let as_text: HashSet<&usize> = text_columns.iter().collect();
+        let plain_numbers =
+            number_columns.iter().filter(|column| self.notation.is_usual() && !as_text.contains(column));
+        let typed = match &self.body {
+            Body::Text(text) => text.with_numbers(plain_numbers.copied()),
+            Body::Columns(whole) => whole.schema().clone(),
+        };
         let read_part = |(place, (rows, out)): (usize, (Range<usize>, O))| {
             let cells = match &self.body {
-                Body::Text(text) => text.parse(place, &columns)?,
+                Body::Text(text) => text.parse(place, &columns, &typed)?,
                 Body::Columns(whole) => {
                     let slice = |&column: &usize| whole.columns()[column].slice(rows.start as i64, rows.len());
                     DataFrame::new(rows.len(), columns.iter().map(slice).collect())?

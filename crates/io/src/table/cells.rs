@@ -87,11 +87,16 @@ impl Notation {
             || self.missing.is_some() && self.number(cell).is_some_and(|number| self.is_listed(number))
     }
 
+    /// Whether a cell that any program would read as a number is that number.
+    #[inline]
+    pub fn is_usual(&self) -> bool {
+        self.decimal == Decimal::Point && !self.doubtful_points && self.missing.is_none()
+    }
+
     /// A cell among numbers: its value, NaN if it is missing, or `None` if it is neither.
     #[inline]
     pub fn value(&self, cell: &str) -> Option<f64> {
-        let is_usual = self.decimal == Decimal::Point && !self.doubtful_points && self.missing.is_none();
-        if is_usual
+        if self.is_usual()
             && let Ok(value) = fast_float2::parse::<f64, _>(cell)
             && !value.is_nan()
         {

@@ -24,7 +24,7 @@ pub(super) struct Delimited {
     text: String,
     pub layout: Layout,
     pieces: Vec<Piece>,
-    /// Every cell is text to polars, so that [`Notation`](super::Notation) alone says what a number is.
+    /// Every cell as text.
     schema: SchemaRef,
 }
 
@@ -184,8 +184,22 @@ impl Delimited {
         self.pieces.iter().map(|piece| piece.rows)
     }
 
-    /// The cells of one piece in some columns, which must rise.
-    pub fn parse(&self, piece: usize, columns: &[usize]) -> PolarsResult<DataFrame> {
+    /// The types under which polars reads some columns straight to numbers.
+    pub fn with_numbers(&self, columns: impl Iterator<Item = usize>) -> SchemaRef {
+        let mut schema = Schema::clone(&self.schema);
+        for column in columns {
+            schema.set_dtype_at_index(self.layout.cells[column], DataType::Float64);
+        }
+        schema.into()
+    }
+
+    /// The cells of one piece in some columns, which must rise. They have the types of `typed` if all
+    /// of them can, and else are text, for [`Notation`](super::Notation) to judge.
+    pub fn parse(&self, piece: usize, columns: &[usize], typed: &SchemaRef) -> PolarsResult<DataFrame> {
+        self.parse_as(piece, columns, typed).or_else(|_| self.parse_as(piece, columns, &self.schema))
+    }
+
+    fn parse_as(&self, piece: usize, columns: &[usize], schema: &SchemaRef) -> PolarsResult<DataFrame> {
         let lines = match &self.pieces[piece].lines {
             Lines::AsWritten(span) => &self.text[span.clone()],
             Lines::Rewritten(lines) => lines,
@@ -195,18 +209,6 @@ impl Delimited {
         let rows = self.pieces[piece].rows;
         // This is the step that polars' own readers take on each of their threads. Taking it on
         // ours lets each piece go from text to rows while it is in the cache.
-        read_chunk(
-            lines.as_bytes(),
-            &options,
-            &self.schema,
-            false,
-            &places,
-            0,
-            rows,
-            None,
-            usize::MAX,
-            lines.len(),
-            Some(0),
-        )
+        read_chunk(lines.as_bytes(), &options, schema, false, &places, 0, rows, None, usize::MAX, lines.len(), Some(0))
     }
 }

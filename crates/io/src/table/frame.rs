@@ -131,7 +131,7 @@ impl Table {
             }
             Ok((labels, faults))
         };
-        let read = self.map_parts(&[number_columns, label_columns].concat(), outs, read_part)?;
+        let read = self.map_parts(number_columns, label_columns, outs, read_part)?;
 
         let join = |(place, &column): (usize, &usize)| {
             let mut whole = Labels::default();

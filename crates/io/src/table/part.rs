@@ -57,8 +57,10 @@ impl Part<'_> {
     ) -> PolarsResult<Option<NotANumber>> {
         let cells = self.column(column);
         if cells.dtype().is_numeric() && !self.notation.has_missing_numbers() {
-            for (value, slot) in cells.cast(&DataType::Float64)?.f64()?.iter().zip(slots) {
-                *slot = value.unwrap_or(f64::NAN);
+            for chunk in cells.cast(&DataType::Float64)?.f64()?.downcast_iter() {
+                for (value, slot) in chunk.iter().zip(&mut slots) {
+                    *slot = value.copied().unwrap_or(f64::NAN);
+                }
             }
             return Ok(None);
         }
