@@ -12,6 +12,9 @@ use crate::Locus;
 /// A variant is compared with at most this many kept ones, so that a file without positions does
 /// not take quadratic time. Real windows keep far fewer.
 const MOST_NEIGHBOURS: usize = 2000;
+/// No genome has more unlinked variants than this at every other base. Positions so dense only number the
+/// variants, which are then compared with just this many before them.
+const NUMBERED_NEIGHBOURS: usize = 20;
 /// A chromosome is cut into pieces for the threads, each of at least this many variants and two windows.
 const PIECE: usize = 4096;
 
@@ -92,7 +95,11 @@ impl Pruning {
             in_file_order.sort_unstable();
             source.read(&in_file_order, &mut block)?;
             for &variant in batch {
+                let is_numbering = |first: &Locus, kept: usize| {
+                    kept > NUMBERED_NEIGHBOURS && first.position.abs_diff(loci[variant].position) <= 2 * kept as u64
+                };
                 while window.len() > MOST_NEIGHBOURS
+                    || window.front().is_some_and(|(locus, _)| is_numbering(locus, window.len()))
                     || window.front().is_some_and(|(locus, _)| !self.reaches(*locus, loci[variant], 1))
                 {
                     spare.extend(window.pop_front().map(|(_, bits)| bits));

@@ -215,3 +215,17 @@ fn other_formats_are_named_with_the_command_that_converts_them() {
         scratch.refuses(&format!("pca {input} --out out"), &[command]);
     }
 }
+
+#[test]
+fn positions_that_only_number_the_variants_do_not_prune_them_by_chance() {
+    let scratch = Scratch::with_fixtures("genotypes");
+    scratch.write("few", (20..50).map(|person| format!("{person:05}\n")).collect::<String>());
+    let remaining = |position: fn(usize) -> usize| {
+        scratch.edit("cohort.bim", "cohort.bim", |line, cells| cells[3] = position(line).to_string());
+        scratch.run("pca cohort.bed --keep few --prune-only --out out");
+        scratch.table("out/variants.tsv").rows.len()
+    };
+    let far_apart = remaining(|line| 1_000_000 * (line + 1));
+    assert!(3 * remaining(|line| line + 1) > 2 * far_apart);
+    assert!(3 * remaining(|_| 1) > 2 * far_apart);
+}

@@ -22,7 +22,7 @@ pub struct Options {
     pub region_rounds: usize,
     /// Whether to compute R for all the samples.
     pub relatedness: bool,
-    /// Whether to work out the [`Identities`].
+    /// Whether to work out how the scores and the loadings follow from each other.
     pub identities: bool,
 }
 
