@@ -49,9 +49,7 @@ pub(crate) fn decide(
     may_be_plain: bool,
     account: &mut Account,
 ) -> Result<ValueKind, Error> {
-    /// From this many features, a matrix is taken to be of one assay.
-    const MANY_FEATURES: usize = 50;
-    let is_assay = matrix.features.len() >= MANY_FEATURES;
+    let is_assay = matrix.is_assay();
     if let Some(kind) = given.filter(|&kind| kind != ValueKind::Log) {
         return Ok(kind);
     }

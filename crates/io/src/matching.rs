@@ -6,6 +6,7 @@ mod rule;
 
 use std::borrow::Cow;
 
+pub(crate) use candidate::are_row_numbers;
 use candidate::{Candidate, Evidence};
 use eigene_model::names;
 use foldhash::HashMap;

@@ -90,6 +90,11 @@ impl Matrix {
         self.samples = samples.iter().map(|&sample| std::mem::take(&mut self.samples[sample])).collect();
     }
 
+    /// Whether it has so many features that they must be of one assay, and not unlike measurements.
+    pub fn is_assay(&self) -> bool {
+        self.features.len() >= strays::MANY_FEATURES
+    }
+
     /// A column that is plainly unlike the other samples, such as a total or a length.
     pub fn stray_sample(&self) -> Option<&String> {
         strays::stray_column(&self.values).map(|column| &self.samples[column])

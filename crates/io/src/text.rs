@@ -107,3 +107,9 @@ pub(crate) fn read_text(path: &Path, limit: usize) -> Result<String, Error> {
 pub(crate) fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
     (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().is_empty())
 }
+
+/// Takes the first line, with its end, off `rest`.
+pub(crate) fn take_line<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
+    let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
+    rest.split_off(..length).unwrap_or_default()
+}

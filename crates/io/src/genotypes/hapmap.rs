@@ -3,6 +3,7 @@
 use super::parsed::{NO_ALLELE, Parsed};
 use super::site::Site;
 use crate::error::excerpt;
+use crate::text::take_line;
 
 /// The columns before the samples.
 pub(super) const FIXED: usize = 11;
@@ -23,8 +24,7 @@ fn letters(call: &str) -> Option<[u8; 2]> {
 
 /// Takes one line off `rest`.
 pub(super) fn parse_line(rest: &mut &[u8], parsed: &mut Parsed) -> Result<(), String> {
-    let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
-    let line = String::from_utf8_lossy(rest.split_off(..length).unwrap_or_default());
+    let line = String::from_utf8_lossy(take_line(rest));
     if line.trim().is_empty() {
         return Ok(());
     }

@@ -43,12 +43,20 @@ fn is_row_names(name: &str) -> bool {
     ROW_NAMES.contains(&name.to_lowercase().as_str())
 }
 
-/// Row names keep their gaps when rows are dropped, whereas a named counter has none.
+/// Whether row names are only numbers that a program gave the rows. They keep their gaps when rows are dropped.
+pub(crate) fn are_row_numbers(names: &[String]) -> bool {
+    /// At least one row in this many remains.
+    const SPARSEST: usize = 20;
+    let is_number = |name: &String| name.parse().is_ok_and(|number: usize| number <= SPARSEST * names.len());
+    names.iter().all(|name| is_number(name) && !name.starts_with("00"))
+}
+
+/// A counter that has a name of its own has no gaps.
 fn is_counter(name: &str, ids: &[String]) -> bool {
-    let Ok(numbers) = ids.iter().map(|id| id.parse()).collect::<Result<Vec<usize>, _>>() else { return false };
     if is_row_names(name) {
-        return numbers.iter().all(|&number| number <= 20 * ids.len()) && ids.iter().all(|id| !id.starts_with("00"));
+        return are_row_numbers(ids);
     }
+    let Ok(numbers) = ids.iter().map(|id| id.parse()).collect::<Result<Vec<usize>, _>>() else { return false };
     numbers.first().is_some_and(|&first| first <= 1 && numbers.iter().copied().eq(first..first + ids.len()))
 }
 

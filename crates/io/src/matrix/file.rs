@@ -8,10 +8,10 @@ use foldhash::HashSet;
 
 use super::long::{self, Long};
 use super::producers::{Header, Producer, SampleColumns};
-use super::strays::{MANY_FEATURES, stray_rows};
+use super::strays::stray_rows;
 use super::{Annotation, Matrix, MatrixNotes, folder, preamble, require_distinct, words};
 use crate::error::Error;
-use crate::matching::SampleNames;
+use crate::matching::{SampleNames, are_row_numbers};
 use crate::table::{Contents, Notation, Rows, Table, TableOptions};
 
 /// A matrix whose header has been read, so that its samples can be chosen before its values are.
@@ -47,20 +47,18 @@ fn starts_without_ids(table: &Table, first_text: usize) -> bool {
     let name = &table.names()[0];
     let cells = || table.texts(&[0]).unwrap_or_default().concat();
     if name.is_empty() {
-        let cells = cells();
-        return first_text == 1
-            && cells.iter().all(|cell| cell.parse().is_ok_and(|number: usize| number <= 20 * cells.len()));
+        return first_text == 1 && are_row_numbers(&cells());
+    }
+    if first_text == 1 || words::is_id(name) || words::is_annotation(name) {
+        return false;
+    }
+    let is_last = first_text + 1 == table.names().len();
+    if is_last && words::names_features(&table.names()[first_text]) && !words::names_features(name) {
+        return true;
     }
     let is_value = |cell: &&String| *cell == "0" || cell.contains(['.', ',']) && !cell.ends_with(".0");
-    first_text > 1 && !words::is_id(name) && !words::is_annotation(name) && {
-        let cells = cells();
-        let is_named_id = |name: &str| {
-            ["id", "gene", "protein", "probe", "entrez"].iter().any(|word| name.to_lowercase().contains(word))
-        };
-        let names_the_last =
-            first_text + 1 == table.names().len() && is_named_id(&table.names()[first_text]) && !is_named_id(name);
-        names_the_last || cells.iter().filter(is_value).count() >= cells.len().min(2)
-    }
+    let cells = cells();
+    cells.iter().filter(is_value).count() >= cells.len().min(2)
 }
 
 /// Counts, if the file's name says so and says nothing else.
@@ -115,10 +113,11 @@ impl MatrixFile {
         let id_column = first_text.filter(|&column| column > 0 && starts_without_ids(&table, column)).unwrap_or(0);
         let is_row_numbers = |column: usize| column == 0 && table.names()[0].is_empty();
         let (values, annotations) = columns
-            .filter(|&column| column != id_column && !is_row_numbers(column))
+            .filter(|&column| {
+                column != id_column && !is_row_numbers(column) && !words::is_detection_p(&table.names()[column])
+            })
             .partition(|&column| table.looks_numeric(column) && !words::is_annotation(&table.names()[column]));
         let mut file = Self { id_column, values, annotations, ..Self::with_columns(table, 1) };
-        file.annotations.retain(|&column| !file.table.names()[column].to_lowercase().contains("detection"));
         file.name_samples();
         file
     }
@@ -275,7 +274,7 @@ impl MatrixFile {
     /// Reads the values of some samples, given in rising order.
     pub fn read(self, samples: &[usize]) -> Result<Matrix, Error> {
         let (mut matrix, mut is_stray) = self.read_all(samples)?;
-        let has_many = matrix.features.len() >= MANY_FEATURES;
+        let has_many = matrix.is_assay();
         for (is_stray, id) in is_stray.iter_mut().zip(&matrix.features) {
             *is_stray |= (has_many || !self.transposed) && words::is_total(id) || has_many && words::is_description(id);
         }

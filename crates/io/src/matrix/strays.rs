@@ -2,7 +2,7 @@
 
 use eigene_linalg::RowMatrix;
 use eigene_linalg::dense::dot;
-use eigene_model::normal_scores;
+use eigene_model::{normal_scores, quantile};
 
 /// With fewer features, a table may be one of unlike measurements.
 pub(super) const MANY_FEATURES: usize = 50;
@@ -16,8 +16,7 @@ fn present(values: &[f64]) -> impl Iterator<Item = f64> + Clone {
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+    if values.is_empty() { f64::NAN } else { quantile(&mut values, 0.5) }
 }
 
 /// The rows at the top and the bottom that total the others, are whole among fractions, or lie far above logs.

@@ -108,14 +108,30 @@ const DESCRIPTIONS: &[&str] = &[
     "pctcountsmt",
 ];
 
-fn is_among(words: &[&[&str]], name: &str) -> bool {
-    let squeezed: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
-    words.iter().any(|list| list.contains(&squeezed.as_str()))
+fn squeezed(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
-/// Whether a column describes the features, or is the detection p-value that follows a sample of an Illumina array.
+fn is_among(words: &[&[&str]], name: &str) -> bool {
+    let name = squeezed(name);
+    words.iter().any(|list| list.contains(&name.as_str()))
+}
+
+/// Whether a column describes the features.
 pub(super) fn is_annotation(name: &str) -> bool {
-    is_among(&[ANNOTATIONS, SUMMARIES], name) || name.to_lowercase().contains("detection")
+    is_among(&[ANNOTATIONS, SUMMARIES], name)
+}
+
+/// Whether a column is the detection p-value that follows a sample of an Illumina array.
+pub(super) fn is_detection_p(name: &str) -> bool {
+    let name = squeezed(name);
+    name.contains("detectionp") || name.ends_with("detection")
+}
+
+/// Whether a column is named like one of feature IDs.
+pub(super) fn names_features(name: &str) -> bool {
+    let name = squeezed(name);
+    ["id", "gene", "protein", "probe", "entrez"].iter().any(|word| name.contains(word))
 }
 
 pub(super) fn is_id(name: &str) -> bool {

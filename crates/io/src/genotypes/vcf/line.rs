@@ -8,6 +8,7 @@ use eigene_model::names::count;
 use crate::error::excerpt;
 use crate::genotypes::parsed::{Copies, DosageField, NO_ALLELE, Parsed, polyploid};
 use crate::genotypes::site::Site;
+use crate::text::take_line;
 
 /// Whole lines of about `size` bytes in all.
 pub(super) fn read_lines(reader: &mut impl BufRead, size: usize, longest: usize) -> std::io::Result<Vec<u8>> {
@@ -21,8 +22,7 @@ pub(super) fn read_lines(reader: &mut impl BufRead, size: usize, longest: usize)
 
 /// Takes one line off `rest`.
 pub(super) fn parse_line(rest: &mut &[u8], parsed: &mut Parsed) -> Result<(), String> {
-    let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
-    let line = rest.split_off(..length).unwrap_or_default().trim_ascii_end();
+    let line = take_line(rest).trim_ascii_end();
     if line.is_empty() {
         return Ok(());
     }
