@@ -21,14 +21,20 @@
 
 mod association;
 mod bins;
+mod calls;
 mod dosages;
 mod linear;
 mod logistic;
 mod logistic_null;
+mod moments;
 mod null_model;
+mod permutation;
 mod phenotypes;
+mod residuals;
 mod rounds;
+mod rules;
 mod saddlepoint;
+mod shape;
 mod summary;
 mod tester;
 mod traits;
@@ -42,18 +48,20 @@ pub use eigene_linalg::genotype::{Ploidy, Sex};
 use eigene_linalg::{Mat, Resources};
 pub use null_model::{NullModel, NullModels};
 pub use phenotypes::Phenotypes;
+pub use rules::{LEAST_QUALITY, Rules, Tails};
 pub use summary::{GENOME_WIDE, Hit, Summary};
-pub use tester::{Batch, LEAST_QUALITY, Tester};
+pub use tester::{Batch, Tester};
 pub use traits::{Trait, TraitKind, TraitOptions, TraitType};
 
 pub use crate::codes::MinusNine;
 use crate::error::Error;
 
-/// The null models that `plink2 --glm` would fit: one for each trait and ploidy.
+/// The usual null models: one for each trait and ploidy.
 #[derive(Debug, Clone)]
 pub struct Scan<'a> {
     phenotypes: Phenotypes,
     ploidies: &'a [Ploidy],
+    rules: Rules,
 }
 
 impl<'a> Scan<'a> {
@@ -71,7 +79,12 @@ impl<'a> Scan<'a> {
     /// The same for phenotypes that are already made.
     pub fn of(phenotypes: Phenotypes, ploidies: &'a [Ploidy]) -> Result<Self, Error> {
         phenotypes.require_testable()?;
-        Ok(Self { phenotypes, ploidies })
+        Ok(Self { phenotypes, ploidies, rules: Rules::default() })
+    }
+
+    /// The same scan under other rules.
+    pub fn with_rules(self, rules: Rules) -> Self {
+        Self { rules, ..self }
     }
 
     /// Share `index` (from 0) of `count` of the variants. Shares begin at whole blocks, so that they
@@ -83,9 +96,9 @@ impl<'a> Scan<'a> {
         edge(index)..edge(index + 1)
     }
 
-    /// All the results of the default [`Tester`], by trait and then by variant.
+    /// All the results, by trait and then by variant.
     pub fn collect(&self, source: &dyn GenotypeSource, resources: Resources) -> Result<Vec<Vec<Association>>, Error> {
-        Tester::default().collect(self, source, resources)
+        Tester.collect(self, source, resources)
     }
 }
 
@@ -103,6 +116,6 @@ impl NullModels for Scan<'_> {
     }
 
     fn fit(&self, variant: usize, traits: &[usize]) -> NullModel {
-        NullModel::fit(&self.phenotypes, traits, self.ploidies[variant])
+        NullModel::fit(&self.phenotypes, traits, self.ploidies[variant], &self.rules)
     }
 }

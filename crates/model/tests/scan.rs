@@ -47,7 +47,7 @@ impl NullModels for ByChromosome {
     }
 
     fn fit(&self, variant: usize, traits: &[usize]) -> NullModel {
-        NullModel::fit(&self.0[self.part_of(variant)], traits, Ploidy::Diploid)
+        NullModel::fit(&self.0[self.part_of(variant)], traits, Ploidy::Diploid, &Default::default())
     }
 }
 
@@ -55,7 +55,7 @@ impl NullModels for ByChromosome {
 fn each_chromosome_is_tested_against_its_own_null_model() {
     let nulls = ByChromosome((0..3).map(phenotypes).collect());
     let source = genotypes(nulls.variants());
-    let found = Tester::default().collect(&nulls, &source, Resources::default()).unwrap();
+    let found = Tester.collect(&nulls, &source, Resources::default()).unwrap();
     let ploidies = vec![Ploidy::Diploid; nulls.variants()];
     for (chromosome, phenotypes) in nulls.0.iter().enumerate() {
         let alone = Scan::of(phenotypes.clone(), &ploidies).unwrap().collect(&source, Resources::default()).unwrap();

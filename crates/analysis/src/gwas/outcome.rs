@@ -75,7 +75,7 @@ impl Outcome {
             let lambda = scanned.summary.inflation();
             if let Some(lambda) = lambda
                 && lambda > INFLATED
-                && scanned.summary.common() >= LEAST_FOR_INFLATION
+                && scanned.summary.tested >= LEAST_FOR_INFLATION
             {
                 inflated.push(format!("{} (λ = {})", scanned.name, significant(lambda, 3)));
             }

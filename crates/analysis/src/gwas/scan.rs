@@ -4,7 +4,9 @@ use eigene_io::{Shard, ShardTrait, Variants};
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::{GenotypeSource, Ploidy};
 use eigene_model::PValue;
-use eigene_model::scan::{Association, Batch, Note, NullModels, Phenotypes, Scan, Summary, Tester, Trait, TraitKind};
+use eigene_model::scan::{
+    Association, Batch, Note, NullModels, Phenotypes, Rules, Scan, Summary, Tester, Trait, TraitKind,
+};
 
 use super::ancestry::Ancestry;
 use super::fingerprints::fingerprints;
@@ -45,7 +47,8 @@ impl Plan {
         }
         let phenotypes = self.phenotypes(study, described, &ancestry, &mut account)?;
         self.describe_coding(&source, &ploidies, &phenotypes, &mut account);
-        let scan = Scan::of(phenotypes, &ploidies)?;
+        let scan = Scan::of(phenotypes, &ploidies)?
+            .with_rules(Rules { least_quality: self.least_quality, ..Rules::default() });
         describe_traits(scan.phenotypes().traits(), &mut account);
 
         let (results, first_note) = self.test_variants(&scan, genotypes, &source, sink, resources)?;
@@ -126,7 +129,7 @@ impl Plan {
             }
             sink.append(trait_index, batches.into_iter().map(|batch| batch.piece).collect())
         };
-        Tester { least_quality: self.least_quality }.stream(scan, source, range.clone(), resources, prepare, keep)?;
+        Tester.stream(scan, source, range.clone(), resources, prepare, keep)?;
 
         let mut tables = sink.finish()?.into_iter();
         let mut hit_variants = Variants::default();

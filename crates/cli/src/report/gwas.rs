@@ -80,7 +80,7 @@ fn methods(outcome: &Outcome) -> Vec<String> {
     methods.extend(has(true).then(|| "Case/control traits were fitted by logistic regression with Wald tests.".into()));
     let firth = outcome.scan.traits.iter().any(|own| own.summary.firth > 0);
     methods.extend(firth.then(|| "Where the fit separated, or a small p rested on few carriers, the penalised likelihood-ratio test was used (Firth 1993; Heinze and Schemper 2002). Where its p was under 0.05, it was raised to that of the exact conditional test, by saddlepoint approximation (Skovgaard 1987), if that was larger.".into()));
-    methods.push("Genomic inflation λ (Devlin and Roeder 1999) leaves out variants with under 20 minor alleles. Significant variants within 500 kb of each other form one locus.".into());
+    methods.push("Genomic inflation λ (Devlin and Roeder 1999) is that of all the tested variants. Significant variants within 500 kb of each other form one locus.".into());
     methods
 }
 
@@ -94,10 +94,7 @@ pub fn report(outcome: &Outcome) -> Report<'_> {
             format!("{} along the genome. The dashed line is p = 5e-8.", own.name),
             manhattan(outcome, place, &genome),
         );
-        let caption = format!(
-            "The p-values of {} against those of no effect, with a 95% band. Variants with under 20 minor alleles are left out.",
-            own.name
-        );
+        let caption = format!("The p-values of {} against those of no effect, with a 95% band.", own.name);
         report.figure(&format!("qq.{}", own.name), caption, qq(own, outcome.inflation[place]));
     }
     let mut top = Vec::new();
@@ -143,7 +140,7 @@ fn manhattan<'a>(outcome: &'a Outcome, place: usize, genome: &Genome) -> Chart<'
 }
 
 fn qq<'a>(own: &ShardTrait, inflation: Option<f64>) -> Chart<'a> {
-    let (total, marker) = (own.summary.common().max(1) as f64, Marker::dot(Color::BLUE, 2.3));
+    let (total, marker) = (own.summary.plotted().max(1) as f64, Marker::dot(Color::BLUE, 2.3));
     let edge = |end: usize| {
         (0..=40)
             .map(move |step| total.powf(f64::from(step) / 40.0))

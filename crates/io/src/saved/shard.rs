@@ -103,22 +103,22 @@ struct HitV1 {
     /// β, its standard error, ln p and the frequency.
     values: [f64; 4],
     samples: u32,
-    /// For Firth's test, the place of its note in [`Note::FIRTH`].
-    firth: Option<usize>,
+    /// The place of its note in [`Note::OF_TESTS`].
+    note: Option<usize>,
 }
 
 impl From<&Hit> for HitV1 {
     fn from(hit: &Hit) -> Self {
         let Association { beta, std_error, p_value, frequency, samples, note } = hit.association;
-        let firth = Note::FIRTH.iter().position(|&firth| Some(firth) == note);
-        Self { variant: hit.variant, values: [beta, std_error, p_value.ln(), frequency], samples, firth }
+        let note = Note::OF_TESTS.iter().position(|&known| Some(known) == note);
+        Self { variant: hit.variant, values: [beta, std_error, p_value.ln(), frequency], samples, note }
     }
 }
 
 impl From<HitV1> for Hit {
     fn from(hit: HitV1) -> Self {
         let [beta, std_error, ln_p, frequency] = hit.values;
-        let note = hit.firth.and_then(|place| Note::FIRTH.get(place).copied());
+        let note = hit.note.and_then(|place| Note::OF_TESTS.get(place).copied());
         let p_value = PValue::from_ln(ln_p);
         Self {
             variant: hit.variant,

@@ -222,8 +222,7 @@ impl<'a> Row<'a> {
                 })
             },
         );
-        let [het, hom_alt, missing] = [low - both, high - both, both].map(|count| count as u32);
-        CallCounts { hom_ref: self.samples as u32 - het - hom_alt - missing, het, hom_alt, missing }
+        CallCounts::of_planes(self.samples, low, high, both)
     }
 }
 
@@ -241,6 +240,12 @@ pub struct CallCounts {
 }
 
 impl CallCounts {
+    /// From how many of the calls have their low bit set, their high bit, and both.
+    pub(super) fn of_planes(samples: usize, low: u64, high: u64, both: u64) -> Self {
+        let [het, hom_alt, missing] = [low - both, high - both, both].map(|count| count as u32);
+        Self { hom_ref: samples as u32 - het - hom_alt - missing, het, hom_alt, missing }
+    }
+
     /// Samples with a call.
     pub fn called(self) -> u32 {
         self.hom_ref + self.het + self.hom_alt
@@ -258,6 +263,16 @@ impl CallCounts {
         } else {
             2.0 * self.alt_frequency() * (1.0 - self.alt_frequency()) * f64::from(self.called())
         }
+    }
+
+    /// The inbreeding coefficient F: the share of the expected heterozygotes that are lacking.
+    pub fn inbreeding(self) -> f64 {
+        1.0 - f64::from(self.het) / self.expected_hets()
+    }
+
+    /// The frequency of the rarer allele among the calls.
+    pub fn minor_frequency(self) -> f64 {
+        (f64::from(self.het) / 2.0 + f64::from(self.hom_ref.min(self.hom_alt))) / f64::from(self.called())
     }
 
     /// The share of samples not called.

@@ -1,6 +1,6 @@
 //! Keeping some of the samples of a block.
 
-use super::block::GenotypeBlock;
+use super::block::{CallCounts, GenotypeBlock, Row};
 use crate::simd::vectorized;
 
 /// Shifts by 2, 4, 8, 16 and 32 bits bring any call of a word to any lower place.
@@ -39,6 +39,25 @@ impl SampleSet {
     /// The number of samples chosen.
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    /// How many of the chosen samples have each call in a row of all the samples.
+    pub fn counts_in(&self, row: Row) -> CallCounts {
+        let mut lows = 0;
+        let mut highs = 0;
+        let mut boths = 0;
+        vectorized(
+            #[inline(always)]
+            || {
+                for (word, keep) in row.words().iter().zip(&self.keep) {
+                    let (low, high) = Row::bit_planes(word & keep, 0);
+                    lows += u64::from(low.count_ones());
+                    highs += u64::from(high.count_ones());
+                    boths += u64::from((low & high).count_ones());
+                }
+            },
+        );
+        CallCounts::of_planes(self.count, lows, highs, boths)
     }
 
     /// Makes `out` a copy of `block` without the other samples.

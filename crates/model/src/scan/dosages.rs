@@ -3,7 +3,8 @@
 use eigene_linalg::Mat;
 use eigene_linalg::simd::vectorized;
 
-use super::association::Moments;
+use super::calls::{Calls, Values};
+use super::moments::Moments;
 
 /// A batch of variants over the samples of a null model.
 pub(super) struct Dosages {
@@ -43,17 +44,12 @@ impl Dosages {
         dosages
     }
 
-    /// Counts the called samples that have one copy, and gives each variant's sum over them.
-    pub fn count_single(&mut self, single: &[bool]) -> Vec<f64> {
-        let total = single.iter().filter(|&&is_single| is_single).count();
-        let mut sums = Vec::new();
-        for (variant, moments) in self.moments.iter_mut().enumerate().filter(|_| total > 0) {
-            let lost = self.missing[variant].iter().filter(|&&sample| single[sample as usize]).count();
-            moments.single = (total - lost) as f64;
-            let values = self.values.col_as_slice(variant).iter().zip(single);
-            sums.push(values.map(|(value, &is_single)| value * f64::from(is_single)).sum());
+    pub fn calls(&self, variant: usize) -> Calls<'_> {
+        Calls {
+            moments: self.moments[variant],
+            missing: &self.missing[variant],
+            values: Values::Dosages(self.values.col_as_slice(variant)),
         }
-        sums
     }
 }
 

@@ -9,12 +9,16 @@ use eigene_linalg::genotype::{GenotypeBlock, Operand, Plane};
 use eigene_linalg::simd::{prefetch, vectorized};
 use eigene_linalg::{Cholesky, Mat, MatMut, MatRef, RowMatrix};
 
-use super::association::{Association, COLLINEAR, Moments, Note};
+use super::association::{Association, COLLINEAR, Note};
+use super::calls::Calls;
 use super::dosages::Dosages;
+use super::shape::{Score, Shape};
 use crate::distribution::StudentT;
 
 /// Rows of A gathered for one product, so that they stay in the cache.
 const GATHERED: usize = 256;
+/// Less than this share of a trait's sum of squares is rounding.
+const ROUNDING: f64 = 1e-12;
 
 pub(super) struct Linear {
     covariates: usize,
@@ -52,37 +56,24 @@ impl Normal {
     }
 }
 
-/// Buffers that one variant hands to the next.
-struct Workspace {
+/// Some variants on their way through the model.
+pub(super) struct LinearBatch<'a> {
+    model: &'a Linear,
+    /// For each trait, the shape from which its tails are taken, if not from Student's t.
+    shapes: &'a [Option<Shape>],
+    /// GᵀA, variants × columns.
+    products: Mat<f64>,
+    /// The normal equations over the samples that the latest variant has calls for.
     called: Normal,
     gathered: Vec<f64>,
     lost: Vec<f64>,
     crossed: Vec<f64>,
-    results: Vec<Vec<Association>>,
-}
-
-impl Workspace {
-    fn leave_untested(&mut self, moments: Moments, note: Note) {
-        for results in &mut self.results {
-            results.push(moments.untested(note));
-        }
-    }
 }
 
 impl Linear {
-    pub fn new(basis: &Mat<f64>, mut traits: Mat<f64>) -> Self {
+    /// `traits` are already orthogonal to the orthonormal `basis`.
+    pub fn new(basis: &Mat<f64>, traits: &Mat<f64>) -> Self {
         let covariates = basis.ncols();
-        // Column by column, so that no trait's rounding depends on the others.
-        for j in 0..traits.ncols() {
-            let values = traits.col_as_slice_mut(j);
-            let size = dot(values, values);
-            for q in (0..2 * covariates).map(|k| basis.col_as_slice(k % covariates)) {
-                add_scaled(values, -dot(q, values), q);
-            }
-            if dot(values, values) <= 1e-26 * size {
-                values.fill(0.0);
-            }
-        }
         let mut a = Mat::from_fn(basis.nrows(), covariates + traits.ncols(), |i, j| {
             if j < covariates { basis[(i, j)] } else { traits[(i, j - covariates)] }
         });
@@ -98,67 +89,45 @@ impl Linear {
         Self { covariates, rows: a.as_ref().into(), operand, whole }
     }
 
-    pub fn traits(&self) -> usize {
-        self.whole.sum_sq.len()
+    pub fn begin_calls<'a>(&'a self, block: &GenotypeBlock, shapes: &'a [Option<Shape>]) -> LinearBatch<'a> {
+        self.begin(block.product(Plane::Dosage, &self.operand), shapes)
     }
 
-    fn workspace(&self) -> Workspace {
-        let lost = vec![0.0; self.whole.products.len()];
-        Workspace {
+    pub fn begin_dosages<'a>(&'a self, dosages: &Dosages, shapes: &'a [Option<Shape>]) -> LinearBatch<'a> {
+        let mut products = Mat::zeros(self.rows.ncols(), dosages.moments.len());
+        serial_product(products.as_mut(), self.rows.view().transpose(), dosages.values.as_ref());
+        self.begin(products.transpose().to_owned(), shapes)
+    }
+
+    fn begin<'a>(&'a self, products: Mat<f64>, shapes: &'a [Option<Shape>]) -> LinearBatch<'a> {
+        LinearBatch {
+            model: self,
+            shapes,
+            products,
             called: self.whole.clone(),
             gathered: Vec::new(),
-            lost,
+            lost: vec![0.0; self.whole.products.len()],
             crossed: Vec::new(),
-            results: vec![Vec::new(); self.traits()],
         }
     }
+}
 
-    pub fn test_calls(&self, block: &GenotypeBlock) -> Vec<Vec<Association>> {
-        let products = block.product(Plane::Dosage, &self.operand);
-        let mut workspace = self.workspace();
-        let mut missing = Vec::new();
-        for (variant, row) in block.rows().enumerate() {
-            let counts = row.counts();
-            if counts.missing > 0 {
-                row.missing_samples(&mut missing)
-            } else {
-                missing.clear()
-            }
-            let moments = Moments::of_calls(counts);
-            match moments.obstacle(self.covariates) {
-                Some(note) => workspace.leave_untested(moments, note),
-                None => self.test(moments, products.subrows(variant, 1), &missing, &mut workspace),
-            }
-        }
-        workspace.results
-    }
-
-    pub fn test_dosages(&self, dosages: &Dosages, least_quality: f64) -> Vec<Vec<Association>> {
-        let mut products = Mat::zeros(self.rows.ncols(), dosages.moments.len());
-        let mut workspace = self.workspace();
-        serial_product(products.as_mut(), self.rows.view().transpose(), dosages.values.as_ref());
-        for (variant, (&moments, missing)) in dosages.moments.iter().zip(&dosages.missing).enumerate() {
-            match moments.obstacle(self.covariates).or(moments.low_quality(least_quality)) {
-                Some(note) => workspace.leave_untested(moments, note),
-                None => self.test(moments, products.subcols(variant, 1).transpose(), missing, &mut workspace),
-            }
-        }
-        workspace.results
-    }
-
-    /// Makes `workspace.called` the normal equations without the `missing` samples.
+impl LinearBatch<'_> {
+    /// Makes `called` the normal equations without the `missing` samples.
     #[inline(always)]
-    fn downdate(&self, missing: &[u32], Workspace { called, gathered, lost, .. }: &mut Workspace) {
-        let (width, covariates) = (self.rows.ncols(), self.covariates);
-        called.products.copy_from_slice(&self.whole.products);
-        called.sum_sq.copy_from_slice(&self.whole.sum_sq);
+    fn downdate(&mut self, missing: &[u32]) {
+        let Self { model, called, gathered, lost, .. } = self;
+        let width = model.rows.ncols();
+        let covariates = model.covariates;
+        called.products.copy_from_slice(&model.whole.products);
+        called.sum_sq.copy_from_slice(&model.whole.sum_sq);
         for samples in missing.chunks(GATHERED) {
-            for row in samples.iter().map(|&sample| self.rows.row(sample as usize)) {
+            for row in samples.iter().map(|&sample| model.rows.row(sample as usize)) {
                 row.iter().step_by(8).for_each(prefetch);
                 prefetch(&row[width - 1]);
             }
             gathered.clear();
-            samples.iter().for_each(|&sample| gathered.extend_from_slice(self.rows.row(sample as usize)));
+            samples.iter().for_each(|&sample| gathered.extend_from_slice(model.rows.row(sample as usize)));
             let rows = MatRef::from_row_major_slice(gathered, samples.len(), width);
             dense::serial_product(
                 MatMut::from_column_major_slice_mut(lost, width, covariates),
@@ -173,33 +142,50 @@ impl Linear {
         called.solve(covariates);
     }
 
-    /// Adds each trait's result for a variant whose one row of `products` is gᵀA.
-    fn test(&self, moments: Moments, products: MatRef<f64>, missing: &[u32], workspace: &mut Workspace) {
-        if !missing.is_empty() {
+    /// Sets each trait's result for one variant of the batch.
+    pub fn test(&mut self, variant: usize, calls: &Calls, results: &mut [Association]) {
+        if !calls.missing.is_empty() {
             vectorized(
                 #[inline(always)]
-                || self.downdate(missing, workspace),
+                || self.downdate(calls.missing),
             );
         }
-        let Workspace { called, crossed, results, .. } = workspace;
-        let normal = if missing.is_empty() { &self.whole } else { called };
+        let Self { model, shapes, products, called, crossed, .. } = self;
+        let covariates = model.covariates;
+        let moments = calls.moments;
+        let variation = moments.all.variation();
+        let normal = if calls.missing.is_empty() { &model.whole } else { called };
         crossed.clear();
-        crossed.extend((0..self.covariates).map(|j| products[(0, j)]));
+        crossed.extend((0..covariates).map(|j| products[(variant, j)]));
         normal.cholesky.solve_lower(crossed);
-        let gg = moments.sum_sq - dot(crossed, crossed);
-        let df = moments.called - normal.cholesky.rank() as f64 - 1.0;
-        for (own, results) in results.iter_mut().enumerate() {
-            let effects = &normal.effects[own * self.covariates..][..self.covariates];
-            let gy = products[(0, self.covariates + own)] - dot(crossed, effects);
-            let residual_sum_sq = normal.sum_sq[own] - dot(effects, effects) - gy * gy / gg;
-            results.push(if gg <= COLLINEAR * moments.variation() {
-                moments.untested(Note::Collinear)
-            } else if residual_sum_sq <= 1e-12 * self.whole.sum_sq[own] {
-                moments.untested(Note::NoVariation)
-            } else {
-                let (beta, std_error) = (gy / gg, (residual_sum_sq / df / gg).sqrt());
-                moments.tested(beta, std_error, StudentT::new(df).two_sided(beta / std_error))
-            });
+        let gg = moments.all.sum_sq - dot(crossed, crossed);
+        if gg <= COLLINEAR * variation {
+            return results.fill(moments.untested(Note::Collinear));
+        }
+
+        let df = moments.all.called - normal.cholesky.rank() as f64 - 1.0;
+        for (place, result) in results.iter_mut().enumerate() {
+            let effects = &normal.effects[place * covariates..][..covariates];
+            let gy = products[(variant, covariates + place)] - dot(crossed, effects);
+            let yy = normal.sum_sq[place] - dot(effects, effects);
+            let rounding = ROUNDING * model.whole.sum_sq[place];
+            if yy <= rounding {
+                *result = moments.untested(Note::NoVariation);
+                continue;
+            }
+            // A variant that fits the trait exactly gets the smallest error that can be told from none.
+            let residual_sum_sq = (yy - gy * gy / gg).max(rounding);
+            let beta = gy / gg;
+            let std_error = (residual_sum_sq / df / gg).sqrt();
+            *result = moments.tested(beta, std_error, StudentT::new(df).two_sided(beta / std_error));
+
+            let score = Score { sum: gy, variation, information: gg };
+            if let Some(Some(shape)) = shapes.get(place)
+                && let Some(p_value) = shape.true_tail(result.p_value, score, || calls.atoms())
+            {
+                result.p_value = p_value;
+                result.note = Some(Note::OwnTail);
+            }
         }
     }
 }

@@ -3,9 +3,10 @@
 use eigene_linalg::Mat;
 use eigene_linalg::dense::{dot, sum_of};
 
-use super::association::{Association, COLLINEAR, Moments, Note};
+use super::association::{Association, COLLINEAR, Note};
 use super::dosages::Dosages;
-use super::logistic_null::LogisticNull;
+use super::logistic_null::{Adjusted, LogisticNull};
+use super::moments::{Moments, Sums};
 use super::saddlepoint::CaseAlleles;
 use crate::distribution::chi_square_tail;
 use crate::irls::{Irls, Logit};
@@ -24,32 +25,39 @@ pub(super) struct Logistic {
     cases: f64,
 }
 
+/// Some variants on their way through the model.
+pub(super) struct LogisticBatch<'a> {
+    model: &'a Logistic,
+    dosages: &'a Dosages,
+    adjusted: Adjusted,
+    irls: Irls<'a, Logit>,
+}
+
+impl LogisticBatch<'_> {
+    pub fn test(&mut self, variant: usize) -> Association {
+        let Self { model, dosages, adjusted, irls } = self;
+        let moments = dosages.moments[variant];
+        let outcomes = &model.null.outcomes;
+        let cases = model.cases - dosages.missing[variant].iter().map(|&sample| outcomes[sample as usize]).sum::<f64>();
+        if cases == 0.0 || cases == moments.all.called {
+            return moments.untested(Note::NoVariation);
+        }
+        if model.null.start(irls, dosages, adjusted, variant) <= COLLINEAR {
+            return moments.untested(Note::Collinear);
+        }
+        let values = dosages.values.col_as_slice(variant);
+        let alleles = CaseAlleles::new(dot(values, outcomes), cases, moments.all);
+        model.wald(irls, moments, alleles, cases).unwrap_or_else(|why| model.firth(irls, values, moments, alleles, why))
+    }
+}
+
 impl Logistic {
     pub fn new(basis: Mat<f64>, outcomes: &[f64]) -> Self {
         Self { null: LogisticNull::new(basis, outcomes), cases: sum_of(outcomes, |outcome| outcome) }
     }
 
-    pub fn test(&self, dosages: &Dosages, least_quality: f64) -> Vec<Association> {
-        let mut irls = self.null.irls();
-        let adjusted = self.null.adjust(dosages);
-        let outcomes = &self.null.outcomes;
-        let test = |(variant, &moments): (usize, &Moments)| {
-            let cases =
-                self.cases - dosages.missing[variant].iter().map(|&sample| outcomes[sample as usize]).sum::<f64>();
-            if let Some(note) = moments.obstacle(self.null.covariates()).or(moments.low_quality(least_quality)) {
-                moments.untested(note)
-            } else if cases == 0.0 || cases == moments.called {
-                moments.untested(Note::NoVariation)
-            } else if self.null.start(&mut irls, dosages, &adjusted, variant) <= COLLINEAR {
-                moments.untested(Note::Collinear)
-            } else {
-                let values = dosages.values.col_as_slice(variant);
-                let alleles = CaseAlleles::new(dot(values, outcomes), cases, moments);
-                self.wald(&mut irls, moments, alleles, cases)
-                    .unwrap_or_else(|why| self.firth(&mut irls, values, moments, alleles, why))
-            }
-        };
-        dosages.moments.iter().enumerate().map(test).collect()
+    pub fn begin<'a>(&'a self, dosages: &'a Dosages) -> LogisticBatch<'a> {
+        LogisticBatch { model: self, dosages, adjusted: self.null.adjust(dosages), irls: self.null.irls() }
     }
 
     /// Wald's test, or why Firth's must take its place.
@@ -65,11 +73,20 @@ impl Logistic {
         }
         let (beta, std_error) = irls.effect();
         let result = moments.tested(beta, std_error, chi_square_tail((beta / std_error).powi(2), 1.0));
-        let share = cases.min(moments.called - cases) / moments.called;
-        let expected = result.minor_alleles() * share;
+        let Sums { called, sum, .. } = moments.all;
+        let smaller_class = cases.min(called - cases);
+        let share = smaller_class / called;
+        let minor_alleles = sum.min(2.0 * called - sum);
+        let expected = minor_alleles * share;
         let skew = (1.0 - 2.0 * share) * (beta / std_error).abs().powi(3) / (6.0 * expected.sqrt());
         let has_few = expected < VERY_FEW || expected < PLENTY && skew > MOST_SKEW;
-        if has_few && result.p_value.value() < NOTABLE { Err(Note::FirthFewCarriers) } else { Ok(result) }
+        if !has_few || result.p_value.value() >= NOTABLE {
+            Ok(result)
+        } else if minor_alleles < smaller_class {
+            Err(Note::FirthFewCarriers)
+        } else {
+            Err(Note::FirthFewCases)
+        }
     }
 
     /// The likelihood ratio of two fits under the same penalty, one with the effect held at 0. Its χ²
@@ -85,7 +102,7 @@ impl Logistic {
         let last = self.null.covariates();
         irls.beta.copy_from_slice(&self.null.penalised_beta);
         let without = irls.fit_penalised(last);
-        irls.beta[last] = self.null.rough_effect(dosages, &irls.prior_weights, moments);
+        irls.beta[last] = self.null.rough_effect(dosages, &irls.prior_weights, moments.all);
         let Some((without, with)) = without.zip(irls.fit_penalised(last + 1)) else {
             return moments.untested(Note::NotConverged);
         };

@@ -4,8 +4,9 @@ use eigene_linalg::dense::{add_scaled, dot, serial_lower_gram, serial_product};
 use eigene_linalg::simd::vectorized;
 use eigene_linalg::{Cholesky, Mat};
 
-use super::association::{COLLINEAR, Moments};
+use super::association::COLLINEAR;
 use super::dosages::Dosages;
+use super::moments::Sums;
 use crate::irls::{Irls, LONGEST_STEP, Logit};
 
 /// A variant counts as rare when at most one sample in this many carries its minor allele.
@@ -141,8 +142,8 @@ impl LogisticNull {
 
     /// Firth's estimate for a rare variant with the covariates held at this fit, which takes only its
     /// carriers and so spares most passes over the others. It is 0 for a common variant.
-    pub fn rough_effect(&self, dosages: &[f64], used: &[f64], moments: Moments) -> f64 {
-        let major = if moments.sum > moments.called { 2.0 } else { 0.0 };
+    pub fn rough_effect(&self, dosages: &[f64], used: &[f64], sums: Sums) -> f64 {
+        let major = if sums.sum > sums.called { 2.0 } else { 0.0 };
         let carriers: Vec<usize> = (0..used.len()).filter(|&i| dosages[i] != major && used[i] > 0.0).collect();
         let (errors, mut effect) = (self.weighted.col_as_slice(self.covariates()), 0.0);
         for _ in (0..ROUGH_STEPS).filter(|_| RARE * carriers.len() <= used.len()) {
@@ -180,6 +181,6 @@ impl LogisticNull {
         add_scaled(&mut irls.beta, 1.0, &called.step);
         irls.beta[last] = (called.score / information).clamp(-LONGEST_STEP, LONGEST_STEP);
         let mean_weight = self.total_weight / self.outcomes.len() as f64;
-        information / (mean_weight * dosages.moments[variant].variation())
+        information / (mean_weight * dosages.moments[variant].all.variation())
     }
 }

@@ -3,11 +3,16 @@
 use eigene_linalg::genotype::{GenotypeBlock, Ploidy, SampleSet, Sex};
 use eigene_linalg::{Mat, Orthonormal};
 
-use super::association::{Association, Moments, Note};
+use super::association::{Association, Note};
+use super::calls::{Calls, Values};
 use super::dosages::Dosages;
 use super::linear::Linear;
 use super::logistic::Logistic;
+use super::moments::{Moments, Sums};
 use super::phenotypes::Phenotypes;
+use super::residuals;
+use super::rules::{Rules, Tails};
+use super::shape::Shape;
 use super::traits::TraitKind;
 
 /// The fitted null model of some traits that share their samples, for variants of one ploidy.
@@ -15,22 +20,47 @@ pub struct NullModel {
     samples: Vec<usize>,
     /// The same samples for packed calls, unless they are all.
     subset: Option<SampleSet>,
+    traits: usize,
+    covariates: usize,
     fit: Fit,
+    /// For each trait, the shape of its residuals unless they are normal.
+    shapes: Vec<Option<Shape>>,
+    tails: Tails,
+    least_quality: f64,
     /// What an effect on the scale of 0 to 2 is multiplied by to be that of one allele.
     per_allele: f64,
-    /// For each of its samples, whether that has one copy. Empty on an autosome.
-    single: Vec<bool>,
-    /// On X and Z, those with one copy among all the samples.
-    single_set: Option<SampleSet>,
+    /// Those of its samples that have one copy, if any have.
+    single: Option<Single>,
 }
 
 enum Fit {
     Linear(Linear),
     Logistic(Logistic),
     /// Next to no sample has the chromosome.
-    Impossible {
-        traits: usize,
-    },
+    None,
+}
+
+/// The same samples, for dosages and for packed calls.
+struct Single {
+    flags: Vec<bool>,
+    set: SampleSet,
+}
+
+/// The results of some traits for some variants.
+#[derive(Default)]
+pub(super) struct Results {
+    /// By trait, and then by variant.
+    pub associations: Vec<Vec<Association>>,
+}
+
+impl Results {
+    /// Adds those of later variants.
+    pub fn append(&mut self, later: Self) {
+        self.associations.resize(later.associations.len(), Vec::new());
+        for (of_trait, more) in self.associations.iter_mut().zip(later.associations) {
+            of_trait.extend(more);
+        }
+    }
 }
 
 /// The null models of a scan. They may differ from one part of the genome to another, as they do
@@ -49,102 +79,175 @@ pub trait NullModels: Sync {
     fn fit(&self, variant: usize, traits: &[usize]) -> NullModel;
 }
 
+/// The samples that can be tested, among those that have a trait with these `values`.
+fn usable_samples(phenotypes: &Phenotypes, values: &[f64], ploidy: Ploidy) -> Vec<bool> {
+    let sexes = phenotypes.sexes();
+    let knows_sexes = sexes.iter().any(Option::is_some);
+    let is_usable = |sample: usize| match ploidy {
+        _ if values[sample].is_nan() => false,
+        Ploidy::X | Ploidy::Z => sexes[sample].is_some() || !knows_sexes,
+        Ploidy::Y | Ploidy::W => phenotypes.has_one_copy(sample, ploidy),
+        Ploidy::Diploid | Ploidy::Haploid => true,
+    };
+    (0..phenotypes.samples()).map(is_usable).collect()
+}
+
+/// An orthonormal basis of the covariates of `samples`.
+fn covariate_basis(phenotypes: &Phenotypes, samples: &[usize], ploidy: Ploidy) -> Mat<f64> {
+    let given = phenotypes.covariates();
+    let is_male = |sample: usize| phenotypes.sexes()[sample] == Some(Sex::Male);
+    let covariates = Mat::from_fn(samples.len(), given.ncols() + usize::from(ploidy.is_mixed()), |i, j| {
+        if j < given.ncols() { given[(samples[i], j)] } else { f64::from(is_male(samples[i])) }
+    });
+    Orthonormal::new(covariates).basis
+}
+
 impl NullModel {
     /// Fits the covariates to one case/control trait, or to quantitative traits with the same samples.
     ///
     /// On X and Z, sex is a covariate and samples of unknown sex are left out, unless that is all of them.
     /// On Y and W, only those who are known to have one are used.
-    pub fn fit(phenotypes: &Phenotypes, traits: &[usize], ploidy: Ploidy) -> Self {
-        let traits: Vec<_> = traits.iter().map(|&place| &phenotypes.traits()[place]).collect();
-        let sexes = phenotypes.sexes();
-        let knows_sexes = sexes.iter().any(Option::is_some);
-        let is_used = |sample: usize| match ploidy {
-            _ if traits[0].values[sample].is_nan() => false,
-            Ploidy::X | Ploidy::Z => sexes[sample].is_some() || !knows_sexes,
-            Ploidy::Y | Ploidy::W => phenotypes.has_one_copy(sample, ploidy),
-            Ploidy::Diploid | Ploidy::Haploid => true,
-        };
-        let used: Vec<bool> = (0..phenotypes.samples()).map(is_used).collect();
+    pub fn fit(phenotypes: &Phenotypes, traits: &[usize], ploidy: Ploidy, rules: &Rules) -> Self {
+        let scanned: Vec<_> = traits.iter().map(|&place| &phenotypes.traits()[place]).collect();
+        let used = usable_samples(phenotypes, &scanned[0].values, ploidy);
         let samples: Vec<usize> = (0..used.len()).filter(|&sample| used[sample]).collect();
-
-        let given = phenotypes.covariates();
-        let columns = given.ncols() + usize::from(ploidy.is_mixed());
-        let covariates = Mat::from_fn(samples.len(), columns, |i, j| {
-            if j < given.ncols() { given[(samples[i], j)] } else { f64::from(sexes[samples[i]] == Some(Sex::Male)) }
-        });
-        let basis = || Orthonormal::new(covariates).basis;
-        let values = Mat::from_fn(samples.len(), traits.len(), |i, j| traits[j].values[samples[i]]);
-        let fit = match traits[0].kind {
-            _ if samples.len() < 2 => Fit::Impossible { traits: traits.len() },
-            TraitKind::Quantitative => Fit::Linear(Linear::new(&basis(), values)),
-            TraitKind::Binary { .. } => Fit::Logistic(Logistic::new(basis(), values.col_as_slice(0))),
+        let is_single: Vec<bool> = samples.iter().map(|&sample| phenotypes.has_one_copy(sample, ploidy)).collect();
+        let mut model = Self {
+            subset: (samples.len() < used.len()).then(|| SampleSet::new(&used)),
+            samples,
+            traits: traits.len(),
+            covariates: 0,
+            fit: Fit::None,
+            shapes: Vec::new(),
+            tails: rules.tails,
+            least_quality: rules.least_quality,
+            per_allele: if ploidy.is_single() { 2.0 } else { 1.0 },
+            single: is_single.contains(&true).then(|| Single { set: SampleSet::new(&is_single), flags: is_single }),
         };
-        let per_allele = if ploidy.is_single() { 2.0 } else { 1.0 };
-        let subset = (samples.len() < used.len()).then(|| SampleSet::new(&used));
-        let is_single: Vec<bool> =
-            (0..used.len()).map(|sample| used[sample] && phenotypes.has_one_copy(sample, ploidy)).collect();
-        let has_single = is_single.contains(&true);
-        let single = samples.iter().filter(|_| has_single).map(|&sample| is_single[sample]).collect();
-        let single_set = (has_single && ploidy.is_mixed()).then(|| SampleSet::new(&is_single));
-        Self { samples, subset, fit, per_allele, single, single_set }
-    }
-
-    /// The number of traits.
-    pub(super) fn traits(&self) -> usize {
-        match &self.fit {
-            Fit::Linear(linear) => linear.traits(),
-            Fit::Logistic(_) => 1,
-            Fit::Impossible { traits } => *traits,
+        let samples = &model.samples;
+        if samples.len() < 2 {
+            return model;
         }
+
+        let basis = covariate_basis(phenotypes, samples, ploidy);
+        let values = Mat::from_fn(samples.len(), traits.len(), |i, j| scanned[j].values[samples[i]]);
+        let residuals = residuals::after_least_squares(&basis, values.clone());
+        model.covariates = basis.ncols();
+        model.shapes = residuals::shapes(basis.as_ref(), &residuals);
+        model.fit = match scanned[0].kind {
+            TraitKind::Quantitative => Fit::Linear(Linear::new(&basis, &residuals)),
+            TraitKind::Binary { .. } => Fit::Logistic(Logistic::new(basis, values.col_as_slice(0))),
+        };
+        model
     }
 
     /// Whether it can work on packed calls.
     pub(super) fn takes_calls(&self) -> bool {
-        matches!(self.fit, Fit::Linear(_))
+        !matches!(self.fit, Fit::Logistic(_))
     }
 
-    /// Each trait's results for a block of calls over all the samples, if it [takes calls](Self::takes_calls).
-    pub(super) fn test_calls(&self, block: &GenotypeBlock, scratch: &mut GenotypeBlock) -> Vec<Vec<Association>> {
-        let Fit::Linear(linear) = &self.fit else { return Vec::new() };
-        let mut results = match &self.subset {
+    fn shapes_for_tails(&self) -> &[Option<Shape>] {
+        if self.tails == Tails::Own { &self.shapes } else { &[] }
+    }
+
+    /// The results for a block of calls over all the samples, if it [takes calls](Self::takes_calls).
+    pub(super) fn test_calls(&self, whole: &GenotypeBlock, scratch: &mut GenotypeBlock) -> Results {
+        let block = match &self.subset {
             Some(subset) => {
-                subset.copy(block, scratch);
-                linear.test_calls(scratch)
+                subset.copy(whole, scratch);
+                scratch
             }
-            None => linear.test_calls(block),
+            None => whole,
         };
-        if let Some(single) = &self.single_set {
-            single.copy(block, scratch);
-            for (variant, row) in scratch.rows().enumerate() {
-                let Moments { called, sum, .. } = Moments::of_calls(row.counts());
-                results.iter_mut().for_each(|of_trait| of_trait[variant].count_once(called, sum));
+        let mut linear = match &self.fit {
+            Fit::Linear(linear) => Some(linear.begin_calls(block, self.shapes_for_tails())),
+            Fit::Logistic(_) | Fit::None => None,
+        };
+        let mut collector = Collector::new(self, block.variants());
+        let mut missing = Vec::new();
+        for (variant, row) in block.rows().enumerate() {
+            let counts = row.counts();
+            missing.clear();
+            if counts.missing > 0 {
+                row.missing_samples(&mut missing);
             }
+            let mut moments = Moments::of_calls(counts);
+            if let Some(single) = &self.single {
+                moments.single = Sums::of_calls(single.set.counts_in(row));
+            }
+            let calls = Calls { moments, missing: &missing, values: Values::Packed(row) };
+            collector.add(&calls, |results| {
+                if let Some(linear) = &mut linear {
+                    linear.test(variant, &calls, results);
+                }
+            });
         }
-        self.for_one_allele(results)
+        collector.results
     }
 
     /// The same for dosages, a row of `width` samples for each variant.
-    pub(super) fn test_dosages(&self, rows: &[f32], width: usize, least_quality: f64) -> Vec<Vec<Association>> {
+    pub(super) fn test_dosages(&self, rows: &[f32], width: usize) -> Results {
         let mut dosages = Dosages::new(rows, width, &self.samples);
-        let singles = dosages.count_single(&self.single);
-        let mut results = match &self.fit {
-            Fit::Linear(linear) => linear.test_dosages(&dosages, least_quality),
-            Fit::Impossible { traits } => {
-                vec![dosages.moments.iter().map(|moments| moments.untested(Note::TooFewCalls)).collect(); *traits]
+        if let Some(single) = &self.single {
+            for (variant, moments) in dosages.moments.iter_mut().enumerate() {
+                let values = dosages.values.col_as_slice(variant);
+                moments.single = Sums::of_samples(values, &single.flags, &dosages.missing[variant]);
             }
-            Fit::Logistic(logistic) => vec![logistic.test(&dosages, least_quality)],
-        };
-        for (variant, sum) in singles.into_iter().enumerate() {
-            results.iter_mut().for_each(|of_trait| of_trait[variant].count_once(dosages.moments[variant].single, sum));
         }
-        self.for_one_allele(results)
+        let mut collector = Collector::new(self, dosages.moments.len());
+        let variants = (0..dosages.moments.len()).map(|variant| (variant, dosages.calls(variant)));
+        match &self.fit {
+            Fit::Linear(linear) => {
+                let mut batch = linear.begin_dosages(&dosages, self.shapes_for_tails());
+                for (variant, calls) in variants {
+                    collector.add(&calls, |results| batch.test(variant, &calls, results));
+                }
+            }
+            Fit::Logistic(logistic) => {
+                let mut batch = logistic.begin(&dosages);
+                for (variant, calls) in variants {
+                    collector.add(&calls, |results| results[0] = batch.test(variant));
+                }
+            }
+            Fit::None => {
+                for (_, calls) in variants {
+                    collector.add(&calls, |_| {});
+                }
+            }
+        }
+        collector.results
+    }
+}
+
+/// Takes variants through what comes before and after their tests.
+struct Collector<'a> {
+    model: &'a NullModel,
+    results: Results,
+    /// Each trait's result for the latest variant.
+    latest: Vec<Association>,
+}
+
+impl<'a> Collector<'a> {
+    fn new(model: &'a NullModel, variants: usize) -> Self {
+        let associations = (0..model.traits).map(|_| Vec::with_capacity(variants)).collect();
+        Self { model, results: Results { associations }, latest: Vec::new() }
     }
 
-    fn for_one_allele(&self, mut results: Vec<Vec<Association>>) -> Vec<Vec<Association>> {
-        for result in results.iter_mut().flatten() {
-            result.beta *= self.per_allele;
-            result.std_error *= self.per_allele;
+    /// `test` sets each trait's result, and is called only for a variant that can have one.
+    fn add(&mut self, calls: &Calls, test: impl FnOnce(&mut [Association])) {
+        let model = self.model;
+        let moments = calls.moments;
+        let is_poor = moments.quality().is_some_and(|quality| quality < model.least_quality);
+        let obstacle = moments.obstacle(model.covariates).or(is_poor.then_some(Note::LowQuality));
+        self.latest.clear();
+        self.latest.resize(model.traits, moments.untested(obstacle.unwrap_or(Note::TooFewCalls)));
+        if obstacle.is_none() {
+            test(&mut self.latest);
         }
-        results
+        for (of_trait, &result) in self.results.associations.iter_mut().zip(&self.latest) {
+            let beta = result.beta * model.per_allele;
+            let std_error = result.std_error * model.per_allele;
+            of_trait.push(Association { beta, std_error, ..result });
+        }
     }
 }

@@ -5,7 +5,7 @@
 //! tail comes from one fit in which T is moved to half a step short of where the tail begins, so
 //! that the fit is finite even where the data separate (Skovgaard 1987; Johnsen et al. 2023).
 
-use super::association::Moments;
+use super::moments::Sums;
 use crate::distribution::{ln_add, normal_ln_upper};
 use crate::irls::{Irls, Logit};
 use crate::p_value::PValue;
@@ -25,12 +25,12 @@ pub(super) struct CaseAlleles {
 }
 
 impl CaseAlleles {
-    pub fn new(observed: f64, cases: f64, moments: Moments) -> Self {
+    pub fn new(observed: f64, cases: f64, sums: Sums) -> Self {
         Self {
             observed,
-            least: (moments.sum - 2.0 * (moments.called - cases)).max(0.0),
-            most: moments.sum.min(2.0 * cases),
-            step: if moments.sum_sq == 2.0 * moments.sum { 2.0 } else { 1.0 },
+            least: (sums.sum - 2.0 * (sums.called - cases)).max(0.0),
+            most: sums.sum.min(2.0 * cases),
+            step: if sums.sum_sq == 2.0 * sums.sum { 2.0 } else { 1.0 },
         }
     }
 

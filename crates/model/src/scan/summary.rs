@@ -7,8 +7,6 @@ use crate::p_value::PValue;
 
 /// The usual threshold of significance in a scan of the genome.
 pub const GENOME_WIDE: f64 = 5e-8;
-/// Variants with fewer minor alleles have p-values too coarse to judge inflation by.
-const LEAST_MINOR_ALLELES: f64 = 20.0;
 /// Results above this −log₁₀ p are kept one by one, and the others only counted.
 const KEPT_FROM: f64 = 4.0;
 const BINS: usize = 4000;
@@ -35,7 +33,7 @@ pub struct Summary {
     pub firth: usize,
     /// The results with p below 0.0001, in the order of the variants.
     pub hits: Vec<Hit>,
-    /// How many of the others, leaving out very rare variants, fall in each step of 0.001 in −log₁₀ p.
+    /// How many of the others fall in each step of 0.001 in −log₁₀ p.
     pub histogram: Bins,
     /// For each of [`COLUMNS`](Self::COLUMNS) stretches of the genome, a bit for each step of 1/16
     /// in −log₁₀ p at which it has one of the others.
@@ -53,14 +51,13 @@ impl Summary {
             return;
         }
         self.tested += 1;
-        self.firth += usize::from(association.note.is_some_and(|note| Note::FIRTH.contains(&note)));
+        self.firth += usize::from(association.note.is_some_and(Note::is_firth));
         let height = association.p_value.minus_log10() / KEPT_FROM;
         if height >= 1.0 {
             return self.hits.push(Hit { variant, association: *association });
         }
         let column = ((place * Self::COLUMNS as f64) as usize).min(Self::COLUMNS - 1);
-        self.histogram.open(BINS)[(height * BINS as f64) as usize] +=
-            u64::from(association.minor_alleles() >= LEAST_MINOR_ALLELES);
+        self.histogram.open(BINS)[(height * BINS as f64) as usize] += 1;
         self.skyline.open(Self::COLUMNS)[column] |= 1 << (height * 64.0) as u32;
     }
 
@@ -95,10 +92,10 @@ impl Summary {
         })
     }
 
-    /// −log₁₀ p from the largest down, each with how many variants share it, leaving out very rare variants.
+    /// −log₁₀ p from the largest down, each with how many variants share it.
     fn descending(&self) -> Vec<(f64, usize)> {
-        let common = self.hits.iter().filter(|hit| hit.association.minor_alleles() >= LEAST_MINOR_ALLELES);
-        let mut heights: Vec<(f64, usize)> = common.map(|hit| (hit.association.p_value.minus_log10(), 1)).collect();
+        let mut heights: Vec<(f64, usize)> =
+            self.hits.iter().map(|hit| (hit.association.p_value.minus_log10(), 1)).collect();
         heights.sort_by(|a, b| b.0.total_cmp(&a.0));
         let histogram = self.histogram.values();
         let bins = histogram.iter().enumerate().rev().filter(|(_, count)| **count > 0);
@@ -107,13 +104,13 @@ impl Summary {
     }
 
     /// How many variants λ and the QQ plot rest on.
-    pub fn common(&self) -> usize {
+    pub fn plotted(&self) -> usize {
         self.descending().iter().map(|(_, count)| count).sum()
     }
 
     /// The expected and the observed −log₁₀ p, from the largest down.
     pub fn quantiles(&self) -> Vec<(f64, f64)> {
-        let (total, mut before) = (self.common() as f64, 0.0);
+        let (total, mut before) = (self.plotted() as f64, 0.0);
         let pair = |(height, count): (f64, usize)| {
             before += count as f64;
             (-((before - count as f64 / 2.0) / total).log10(), height)

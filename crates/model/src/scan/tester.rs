@@ -8,24 +8,18 @@ use eigene_linalg::{Pool, Resources};
 use rayon::prelude::*;
 
 use super::association::Association;
-use super::null_model::{NullModel, NullModels};
+use super::null_model::{NullModel, NullModels, Results};
 use super::rounds;
 use crate::error::Error;
 
-/// The usual least imputation r² of a variant that is worth using.
-pub const LEAST_QUALITY: f64 = 0.3;
 /// Dosages are four bytes each, so they are read in smaller batches than calls.
 const DOSAGE_BATCH: usize = 16;
 /// More memory than this for one pass saves only a reading of the genotypes, which costs little beside it.
 const ROUND_BYTES: usize = 256 << 20;
 
 /// Tests variants against null models.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Tester {
-    /// Variants are left untested if their dosages have less than this share of the variance that
-    /// true genotypes would have: the usual estimate of imputation r².
-    pub least_quality: f64,
-}
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Tester;
 
 /// The results of one trait for a run of variants.
 #[derive(Debug, Clone, Copy)]
@@ -48,12 +42,6 @@ struct Piece {
 struct Buffers {
     calls: GenotypeBlock,
     scratch: GenotypeBlock,
-}
-
-impl Default for Tester {
-    fn default() -> Self {
-        Self { least_quality: LEAST_QUALITY }
-    }
 }
 
 impl Tester {
@@ -105,7 +93,7 @@ impl Tester {
                 let results = spare.with(|buffers| self.test_piece(source, piece, &models[&piece.part], buffers))?;
                 resources.advance(piece.variants.len())?;
                 let first = piece.variants.start;
-                let by_trait = traits.iter().zip(results);
+                let by_trait = traits.iter().zip(results.into_iter().flat_map(|of_model| of_model.associations));
                 Ok(by_trait
                     .map(|(&trait_index, results)| convert(Batch { trait_index, first, results: &results }))
                     .collect())
@@ -133,14 +121,14 @@ impl Tester {
         Ok(())
     }
 
-    /// The results of each model's traits, in order.
+    /// The results of each model, in order.
     fn test_piece(
         &self,
         source: &dyn GenotypeSource,
         piece: &Piece,
         models: &[NullModel],
         buffers: &mut Buffers,
-    ) -> Result<Vec<Vec<Association>>, SourceError> {
+    ) -> Result<Vec<Results>, SourceError> {
         let variants: Vec<usize> = piece.variants.clone().collect();
         let takes_calls = |model: &NullModel| model.takes_calls() && !source.has_dosages();
         if models.iter().any(takes_calls) {
@@ -151,37 +139,34 @@ impl Tester {
         let mut results = Vec::new();
         for model in models {
             if takes_calls(model) {
-                results.extend(model.test_calls(&buffers.calls, &mut buffers.scratch));
+                results.push(model.test_calls(&buffers.calls, &mut buffers.scratch));
             } else {
-                results.extend(from_dosages.by_ref().take(model.traits()));
+                results.extend(from_dosages.next());
             }
         }
         Ok(results)
     }
 
-    /// The results of each model's traits, in order, from the dosages of `variants`.
+    /// The results of each model, in order, from the dosages of `variants`.
     fn test_dosages(
         &self,
         source: &dyn GenotypeSource,
         variants: &[usize],
         models: &[&NullModel],
-    ) -> Result<Vec<Vec<Association>>, SourceError> {
+    ) -> Result<Vec<Results>, SourceError> {
         if models.is_empty() {
             return Ok(Vec::new());
         }
-        let test_batch = |dosages: &mut Vec<f32>, batch: &[usize]| -> Result<Vec<Vec<Association>>, SourceError> {
+        let test_batch = |dosages: &mut Vec<f32>, batch: &[usize]| -> Result<Vec<Results>, SourceError> {
             source.read_dosages(batch, dosages)?;
-            Ok(models
-                .iter()
-                .flat_map(|model| model.test_dosages(dosages, source.samples(), self.least_quality))
-                .collect())
+            Ok(models.iter().map(|model| model.test_dosages(dosages, source.samples())).collect())
         };
         let batches: Vec<_> =
             variants.par_chunks(DOSAGE_BATCH).map_init(Vec::new, test_batch).collect::<Result<_, _>>()?;
-        let mut results = vec![Vec::new(); models.iter().map(|model| model.traits()).sum()];
+        let mut results: Vec<Results> = models.iter().map(|_| Results::default()).collect();
         for batch in batches {
-            for (of_trait, more) in results.iter_mut().zip(batch) {
-                of_trait.extend(more);
+            for (of_model, more) in results.iter_mut().zip(batch) {
+                of_model.append(more);
             }
         }
         Ok(results)

@@ -72,10 +72,7 @@ pub(super) fn apply(
         return Err(Error::TooFewLeft { filter: Filter::VariantMissing, left: called, before: total });
     }
     if let Some(limit) = options.min_maf {
-        let minor = |c: CallCounts| {
-            (f64::from(c.het) + 2.0 * f64::from(c.hom_ref.min(c.hom_alt))) / (2.0 * f64::from(c.called()))
-        };
-        variants.retain(|&variant| minor(counts[variant]) >= limit);
+        variants.retain(|&variant| counts[variant].minor_frequency() >= limit);
         if 2 * variants.len() < called && variants.len() < FEW_VARIANTS / 10 {
             return Err(Error::TooFewLeft { filter: Filter::Frequency, left: variants.len(), before: called });
         }
