@@ -32,6 +32,7 @@ mod formula;
 mod frame;
 pub mod genes;
 mod glm;
+mod hardy_weinberg;
 mod irls;
 pub mod names;
 mod p_value;
@@ -55,6 +56,7 @@ pub use fit::{
 pub use formula::Formula;
 pub use frame::{Column, Factor, Frame};
 pub use glm::{Glm, GlmFamily};
+pub use hardy_weinberg::HardyWeinberg;
 pub use p_value::PValue;
 pub use quantile::{normal_scores, order, quantile, uniform_band};
 pub use ttest::{GroupSummary, TTest, TTestKind};

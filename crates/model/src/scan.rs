@@ -22,10 +22,15 @@
 mod association;
 mod bins;
 mod calls;
+mod checker;
+mod checks;
+mod collector;
 mod dosages;
+mod equilibrium;
 mod linear;
 mod logistic;
 mod logistic_null;
+mod lone_values;
 mod moments;
 mod null_model;
 mod permutation;
@@ -43,9 +48,12 @@ use std::ops::Range;
 
 pub use association::{Association, Note};
 pub use bins::Bins;
+pub use checks::{Check, Failures, VariantCheck, VariantLimits};
 use eigene_linalg::genotype::{BLOCK, GenotypeSource};
 pub use eigene_linalg::genotype::{Ploidy, Sex};
 use eigene_linalg::{Mat, Resources};
+pub use equilibrium::Panel;
+pub use lone_values::lone_values;
 pub use null_model::{NullModel, NullModels};
 pub use phenotypes::Phenotypes;
 pub use rules::{LEAST_QUALITY, Rules, Tails};
@@ -80,6 +88,11 @@ impl<'a> Scan<'a> {
     pub fn of(phenotypes: Phenotypes, ploidies: &'a [Ploidy]) -> Result<Self, Error> {
         phenotypes.require_testable()?;
         Ok(Self { phenotypes, ploidies, rules: Rules::default() })
+    }
+
+    /// The checks of the first trait and no tests, so the trait need not vary.
+    pub fn of_checks(phenotypes: Phenotypes, ploidies: &'a [Ploidy], rules: Rules) -> Self {
+        Self { phenotypes, ploidies, rules: Rules { describes: true, checks_only: true, ..rules } }
     }
 
     /// The same scan under other rules.

@@ -40,6 +40,18 @@ pub enum Note {
     /// No test: the dosages say too little.
     #[error("low imputation quality")]
     LowQuality,
+    /// No test: too many calls are missing.
+    #[error("low call rate")]
+    LowCallRate,
+    /// No test: the minor allele is too rare.
+    #[error("too few minor alleles")]
+    RareAllele,
+    /// No test: whether a call is missing depends on the trait.
+    #[error("missingness depends on the trait")]
+    MissingByTrait,
+    /// No test: its heterozygotes are unlike those of the cohort's other variants.
+    #[error("out of Hardy-Weinberg equilibrium")]
+    OutOfEquilibrium,
     /// No test: not even the penalised fit converged.
     #[error("fit did not converge")]
     NotConverged,

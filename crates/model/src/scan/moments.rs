@@ -93,6 +93,16 @@ impl Moments {
         self.alternative_alleles().min(self.alleles() - self.alternative_alleles())
     }
 
+    /// The calls of the samples with two copies, unless they are dosages.
+    pub fn diploid_counts(self) -> Option<CallCounts> {
+        let diploid = Sums {
+            called: self.all.called - self.single.called,
+            sum: self.all.sum - self.single.sum,
+            sum_sq: self.all.sum_sq - self.single.sum_sq,
+        };
+        (!self.imputed).then(|| diploid.counts())
+    }
+
     /// Why no model with this many covariates can test the variant, if none can.
     pub fn obstacle(self, covariates: usize) -> Option<Note> {
         if self.all.called < covariates as f64 + 2.0 {

@@ -3,8 +3,9 @@
 use eigene_linalg::genotype::{GenotypeBlock, Ploidy, SampleSet, Sex};
 use eigene_linalg::{Mat, Orthonormal};
 
-use super::association::{Association, Note};
 use super::calls::{Calls, Values};
+use super::checker::{Checker, Equilibrium};
+use super::collector::{Collector, Judge, Results};
 use super::dosages::Dosages;
 use super::linear::Linear;
 use super::logistic::Logistic;
@@ -20,15 +21,9 @@ pub struct NullModel {
     samples: Vec<usize>,
     /// The same samples for packed calls, unless they are all.
     subset: Option<SampleSet>,
-    traits: usize,
-    covariates: usize,
     fit: Fit,
-    /// For each trait, the shape of its residuals unless they are normal.
-    shapes: Vec<Option<Shape>>,
+    judge: Judge,
     tails: Tails,
-    least_quality: f64,
-    /// What an effect on the scale of 0 to 2 is multiplied by to be that of one allele.
-    per_allele: f64,
     /// Those of its samples that have one copy, if any have.
     single: Option<Single>,
 }
@@ -36,7 +31,7 @@ pub struct NullModel {
 enum Fit {
     Linear(Linear),
     Logistic(Logistic),
-    /// Next to no sample has the chromosome.
+    /// Next to no sample has the chromosome, or no test is wanted.
     None,
 }
 
@@ -44,23 +39,6 @@ enum Fit {
 struct Single {
     flags: Vec<bool>,
     set: SampleSet,
-}
-
-/// The results of some traits for some variants.
-#[derive(Default)]
-pub(super) struct Results {
-    /// By trait, and then by variant.
-    pub associations: Vec<Vec<Association>>,
-}
-
-impl Results {
-    /// Adds those of later variants.
-    pub fn append(&mut self, later: Self) {
-        self.associations.resize(later.associations.len(), Vec::new());
-        for (of_trait, more) in self.associations.iter_mut().zip(later.associations) {
-            of_trait.extend(more);
-        }
-    }
 }
 
 /// The null models of a scan. They may differ from one part of the genome to another, as they do
@@ -112,33 +90,47 @@ impl NullModel {
         let used = usable_samples(phenotypes, &scanned[0].values, ploidy);
         let samples: Vec<usize> = (0..used.len()).filter(|&sample| used[sample]).collect();
         let is_single: Vec<bool> = samples.iter().map(|&sample| phenotypes.has_one_copy(sample, ploidy)).collect();
-        let mut model = Self {
-            subset: (samples.len() < used.len()).then(|| SampleSet::new(&used)),
-            samples,
-            traits: traits.len(),
-            covariates: 0,
-            fit: Fit::None,
-            shapes: Vec::new(),
-            tails: rules.tails,
-            least_quality: rules.least_quality,
-            per_allele: if ploidy.is_single() { 2.0 } else { 1.0 },
-            single: is_single.contains(&true).then(|| Single { set: SampleSet::new(&is_single), flags: is_single }),
-        };
-        let samples = &model.samples;
-        if samples.len() < 2 {
-            return model;
-        }
-
-        let basis = covariate_basis(phenotypes, samples, ploidy);
+        let can_fit = samples.len() >= 2;
+        let basis = if can_fit { covariate_basis(phenotypes, &samples, ploidy) } else { Mat::zeros(samples.len(), 0) };
         let values = Mat::from_fn(samples.len(), traits.len(), |i, j| scanned[j].values[samples[i]]);
         let residuals = residuals::after_least_squares(&basis, values.clone());
-        model.covariates = basis.ncols();
-        model.shapes = residuals::shapes(basis.as_ref(), &residuals);
-        model.fit = match scanned[0].kind {
-            TraitKind::Quantitative => Fit::Linear(Linear::new(&basis, &residuals)),
-            TraitKind::Binary { .. } => Fit::Logistic(Logistic::new(basis, values.col_as_slice(0))),
+        let is_binary = scanned[0].kind != TraitKind::Quantitative;
+
+        let mut checker = Checker::new(rules.limits, rules.least_quality, &residuals);
+        if rules.limits.equilibrium_p.is_some() {
+            let mut diploid = used.clone();
+            for (&sample, &is_single) in samples.iter().zip(&is_single) {
+                diploid[sample] = !is_single;
+            }
+            let controls = (0..samples.len()).map(|i| values[(i, 0)] == 0.0 && !is_single[i]);
+            checker.equilibrium = rules.panel.usual_range(ploidy, &SampleSet::new(&diploid)).map(|usual| Equilibrium {
+                usual,
+                basis: basis.clone(),
+                controls: is_binary.then(|| controls.collect()),
+            });
+        }
+        let judge = Judge {
+            covariates: basis.ncols(),
+            checker,
+            shapes: residuals::shapes(basis.as_ref(), &residuals),
+            describes: rules.describes && traits[0] == 0,
+            per_allele: if ploidy.is_single() { 2.0 } else { 1.0 },
         };
-        model
+        let fit = if !can_fit || rules.checks_only {
+            Fit::None
+        } else if is_binary {
+            Fit::Logistic(Logistic::new(basis, values.col_as_slice(0)))
+        } else {
+            Fit::Linear(Linear::new(&basis, &residuals))
+        };
+        Self {
+            subset: (samples.len() < used.len()).then(|| SampleSet::new(&used)),
+            samples,
+            fit,
+            judge,
+            tails: rules.tails,
+            single: is_single.contains(&true).then(|| Single { set: SampleSet::new(&is_single), flags: is_single }),
+        }
     }
 
     /// Whether it can work on packed calls.
@@ -147,7 +139,7 @@ impl NullModel {
     }
 
     fn shapes_for_tails(&self) -> &[Option<Shape>] {
-        if self.tails == Tails::Own { &self.shapes } else { &[] }
+        if self.tails == Tails::Own { &self.judge.shapes } else { &[] }
     }
 
     /// The results for a block of calls over all the samples, if it [takes calls](Self::takes_calls).
@@ -163,7 +155,7 @@ impl NullModel {
             Fit::Linear(linear) => Some(linear.begin_calls(block, self.shapes_for_tails())),
             Fit::Logistic(_) | Fit::None => None,
         };
-        let mut collector = Collector::new(self, block.variants());
+        let mut collector = Collector::new(&self.judge, block.variants());
         let mut missing = Vec::new();
         for (variant, row) in block.rows().enumerate() {
             let counts = row.counts();
@@ -194,7 +186,7 @@ impl NullModel {
                 moments.single = Sums::of_samples(values, &single.flags, &dosages.missing[variant]);
             }
         }
-        let mut collector = Collector::new(self, dosages.moments.len());
+        let mut collector = Collector::new(&self.judge, dosages.moments.len());
         let variants = (0..dosages.moments.len()).map(|variant| (variant, dosages.calls(variant)));
         match &self.fit {
             Fit::Linear(linear) => {
@@ -216,38 +208,5 @@ impl NullModel {
             }
         }
         collector.results
-    }
-}
-
-/// Takes variants through what comes before and after their tests.
-struct Collector<'a> {
-    model: &'a NullModel,
-    results: Results,
-    /// Each trait's result for the latest variant.
-    latest: Vec<Association>,
-}
-
-impl<'a> Collector<'a> {
-    fn new(model: &'a NullModel, variants: usize) -> Self {
-        let associations = (0..model.traits).map(|_| Vec::with_capacity(variants)).collect();
-        Self { model, results: Results { associations }, latest: Vec::new() }
-    }
-
-    /// `test` sets each trait's result, and is called only for a variant that can have one.
-    fn add(&mut self, calls: &Calls, test: impl FnOnce(&mut [Association])) {
-        let model = self.model;
-        let moments = calls.moments;
-        let is_poor = moments.quality().is_some_and(|quality| quality < model.least_quality);
-        let obstacle = moments.obstacle(model.covariates).or(is_poor.then_some(Note::LowQuality));
-        self.latest.clear();
-        self.latest.resize(model.traits, moments.untested(obstacle.unwrap_or(Note::TooFewCalls)));
-        if obstacle.is_none() {
-            test(&mut self.latest);
-        }
-        for (of_trait, &result) in self.results.associations.iter_mut().zip(&self.latest) {
-            let beta = result.beta * model.per_allele;
-            let std_error = result.std_error * model.per_allele;
-            of_trait.push(Association { beta, std_error, ..result });
-        }
     }
 }

@@ -23,7 +23,7 @@ pub(super) fn plan(phenotypes: &Phenotypes, memory: usize) -> Vec<Vec<Group>> {
     let mut rounds: Vec<Vec<Group>> = Vec::new();
     let mut used = 0;
     for group in groups(phenotypes.traits()) {
-        let model_bytes = phenotypes.samples() * (phenotypes.covariates().ncols() + group.len() + 4) * 16;
+        let model_bytes = phenotypes.samples() * (phenotypes.covariates().ncols() + group.len() + 4) * 24;
         let bytes = model_bytes + group.len() * LEAST_PIECES * RESULT_BYTES;
         used += bytes;
         match rounds.last_mut() {

@@ -1,5 +1,8 @@
 //! Which variants are tested, and how.
 
+use super::checks::VariantLimits;
+use super::equilibrium::Panel;
+
 /// The usual least imputation r² of a variant that is worth using.
 pub const LEAST_QUALITY: f64 = 0.3;
 
@@ -11,6 +14,14 @@ pub struct Rules {
     pub least_quality: f64,
     /// Where the p-values of quantitative traits come from.
     pub tails: Tails,
+    /// The checks that a variant must pass.
+    pub limits: VariantLimits,
+    /// What shows the cohort's usual share of heterozygotes. Without it, they are not judged.
+    pub panel: Panel,
+    /// Whether the checks of the first trait are [described](super::Batch::checks).
+    pub describes: bool,
+    /// Whether the variants are only checked, and not tested.
+    pub checks_only: bool,
 }
 
 /// Where the p-values of quantitative traits come from.
@@ -23,8 +34,16 @@ pub enum Tails {
     Student,
 }
 
+/// Every variant is tested that can be, unless it is poorly imputed.
 impl Default for Rules {
     fn default() -> Self {
-        Self { least_quality: LEAST_QUALITY, tails: Tails::Own }
+        Self {
+            least_quality: LEAST_QUALITY,
+            tails: Tails::Own,
+            limits: VariantLimits::NONE,
+            panel: Panel::default(),
+            describes: false,
+            checks_only: false,
+        }
     }
 }

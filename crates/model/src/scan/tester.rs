@@ -8,7 +8,9 @@ use eigene_linalg::{Pool, Resources};
 use rayon::prelude::*;
 
 use super::association::Association;
-use super::null_model::{NullModel, NullModels, Results};
+use super::checks::VariantCheck;
+use super::collector::Results;
+use super::null_model::{NullModel, NullModels};
 use super::rounds;
 use crate::error::Error;
 
@@ -30,6 +32,8 @@ pub struct Batch<'a> {
     pub first: usize,
     /// A result for each variant from there on.
     pub results: &'a [Association],
+    /// What the checks found of each, if this is the first trait and the rules describe them.
+    pub checks: &'a [VariantCheck],
 }
 
 /// Variants of one block that have the same null models.
@@ -93,10 +97,14 @@ impl Tester {
                 let results = spare.with(|buffers| self.test_piece(source, piece, &models[&piece.part], buffers))?;
                 resources.advance(piece.variants.len())?;
                 let first = piece.variants.start;
-                let by_trait = traits.iter().zip(results.into_iter().flat_map(|of_model| of_model.associations));
-                Ok(by_trait
-                    .map(|(&trait_index, results)| convert(Batch { trait_index, first, results: &results }))
-                    .collect())
+                let mut converted = Vec::with_capacity(traits.len());
+                for (group, of_model) in round.iter().zip(results) {
+                    for (&trait_index, results) in group.iter().zip(&of_model.associations) {
+                        let checks = if trait_index == 0 { &of_model.checks[..] } else { &[] };
+                        converted.push(convert(Batch { trait_index, first, results, checks }));
+                    }
+                }
+                Ok(converted)
             };
             let mut drain = |finished: Vec<Vec<T>>| {
                 let mut pieces: Vec<_> = finished.into_iter().map(Vec::into_iter).collect();
