@@ -95,8 +95,31 @@ pub struct Solution {
     pub eigen: Eigen,
     /// ‖Av − λv‖/λ of each.
     pub residuals: Vec<f64>,
+    /// The next eigenvalue as a share of the last of these: at least this, and near it if the two nearly tie.
+    pub following: f64,
     /// How many products it took.
     pub passes: usize,
+}
+
+/// Leading eigenvectors that have yet to be [confirmed](confirm).
+#[derive(Debug, Clone)]
+pub struct Leading {
+    /// The vectors.
+    pub vectors: Mat<f64>,
+    /// As in a [`Solution`].
+    pub following: f64,
+}
+
+impl Leading {
+    /// The first `count` of a whole spectrum, without those whose value is a `negligible` share of the largest.
+    pub fn of(Eigen { values, vectors }: Eigen, count: usize, negligible: f64) -> Self {
+        let rank = values.iter().take(count).take_while(|&&value| value > negligible * values[0]).count();
+        Self { vectors: vectors.subcols(0, rank).to_owned(), following: following_share(&values, rank) }
+    }
+}
+
+fn following_share(values: &[f64], rank: usize) -> f64 {
+    if 0 < rank && rank < values.len() { values[rank] / values[rank - 1] } else { 0.0 }
 }
 
 /// Why there is no solution.
@@ -146,10 +169,11 @@ pub fn solve<A: Operator>(operator: &mut A, start: Mat<f64>, options: Options) -
 
         if exhausted || unconverged.is_empty() && !(opening && rank < count) {
             let mut vectors = product(space.basis(), ritz.vectors.subcols(0, rank));
+            let following = following_share(values, rank);
             drop((space, residuals));
             let image = operator.apply(&mut vectors, Pass::Check).map_err(Error::Operator)?;
             passes += 1;
-            let solution = measure(vectors, image.as_ref(), passes);
+            let solution = measure(Leading { vectors, following }, image.as_ref(), passes);
             residual = solution.residuals.iter().copied().fold(0.0, f64::max);
             let values = &solution.eigen.values;
             if (0..rank).all(|j| solution.residuals[j] <= options.allowed(values[j], values[0])) {
@@ -200,13 +224,13 @@ fn first_block(size: usize, count: usize, start: Mat<f64>) -> Mat<f64> {
 }
 
 /// Measures eigenvectors that were found another way, with one precise product.
-pub fn confirm<A: Operator>(operator: &mut A, mut vectors: Mat<f64>) -> Result<Solution, A::Error> {
-    let image = operator.apply(&mut vectors, Pass::Check)?;
-    Ok(measure(vectors, image.as_ref(), 1))
+pub fn confirm<A: Operator>(operator: &mut A, mut leading: Leading) -> Result<Solution, A::Error> {
+    let image = operator.apply(&mut leading.vectors, Pass::Check)?;
+    Ok(measure(leading, image.as_ref(), 1))
 }
 
 /// Rayleigh quotients and residuals, from the vectors and their product with A.
-fn measure(vectors: Mat<f64>, image: MatRef<f64>, passes: usize) -> Solution {
+fn measure(Leading { vectors, following }: Leading, image: MatRef<f64>, passes: usize) -> Solution {
     let (mut values, mut residuals) = (Vec::<f64>::new(), Vec::new());
     for (vector, image) in vectors.col_iter().zip(image.col_iter()) {
         // Rounding must not put tied values out of order.
@@ -215,5 +239,5 @@ fn measure(vectors: Mat<f64>, image: MatRef<f64>, passes: usize) -> Solution {
         residuals.push((image - faer::Scale(value) * vector).norm_l2() / value);
         values.push(value);
     }
-    Solution { eigen: Eigen { values, vectors }, residuals, passes }
+    Solution { eigen: Eigen { values, vectors }, residuals, following, passes }
 }

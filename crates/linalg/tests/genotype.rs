@@ -93,7 +93,8 @@ proptest! {
         let transposed = packed.transposed_product(w.as_ref(), 1e-8).unwrap();
         prop_assert!(relative_error(&transposed, &product(x.transpose(), w.as_ref())) < 1e-6);
         let lacking = product(case.dense(|_, call| f64::from(call == Call::Missing)).transpose(), w.as_ref());
-        prop_assert!(relative_error(&packed.sum_where_missing(w.as_ref(), 1e-8).unwrap(), &lacking) < 1e-6);
+        let rows_of = |rows: std::ops::Range<usize>| w.subrows(rows.start, rows.len()).to_owned();
+        prop_assert!(relative_error(&packed.sum_where_missing(w.ncols(), rows_of, 1e-8).unwrap(), &lacking) < 1e-6);
         for tolerance in [1e-8, 1e-6] {
             prop_assert!(relative_error(&packed.gram(tolerance).unwrap(), &gram(x.as_ref())) < 1e-6);
         }

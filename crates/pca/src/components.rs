@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use eigene_linalg::dense::{self, Eigen};
-use eigene_linalg::krylov::{self, Solution};
+use eigene_linalg::krylov::{self, Leading, Solution};
 use eigene_linalg::{Mat, MatRef, Resources};
 use rayon::prelude::*;
 
@@ -33,6 +33,8 @@ pub struct Components {
     pub loadings: Arc<Mat<f64>>,
     /// ‖Rv − λv‖/λ for each PC, measured on the data.
     pub residuals: Vec<f64>,
+    /// The eigenvalue after the last of these, as a share of that. It is exact only where the two nearly tie.
+    pub following: f64,
     /// The trace of R: the sum of all its eigenvalues.
     pub total_variance: f64,
     /// How often the solver went through the data.
@@ -56,16 +58,14 @@ pub(crate) fn require_room(samples: usize, resources: Resources) -> Result<(), E
 }
 
 /// The leading eigenvectors of a Gram matrix, without those whose value is a `negligible` share.
-pub(crate) fn leading_vectors(gram: MatRef<f64>, count: usize, negligible: f64) -> Result<Mat<f64>, Error> {
+pub(crate) fn leading_vectors(gram: MatRef<f64>, count: usize, negligible: f64) -> Result<Leading, Error> {
     // Iterating pays only where few of many pairs are wanted.
     if gram.nrows() > 25 * (count + 6) {
         let options = krylov::Options { count, tolerance: 1e-9, negligible, most_passes: MOST_PASSES };
-        return Ok(krylov::solve(&mut { gram }, Mat::new(), options)?.eigen.vectors);
+        let solution = krylov::solve(&mut { gram }, Mat::new(), options)?;
+        return Ok(Leading { vectors: solution.eigen.vectors, following: solution.following });
     }
-    let Eigen { values, vectors } = dense::symmetric_eigen(gram)?;
-    Ok(vectors
-        .subcols(0, values.iter().take(count).take_while(|&&value| value > negligible * values[0]).count())
-        .to_owned())
+    Ok(Leading::of(dense::symmetric_eigen(gram)?, count, negligible))
 }
 
 impl Components {
@@ -76,7 +76,7 @@ impl Components {
         total_variance: f64,
         wanted: Option<usize>,
     ) -> Result<Self, Error> {
-        let Solution { eigen: Eigen { values, mut vectors }, residuals, passes } = solution;
+        let Solution { eigen: Eigen { values, mut vectors }, residuals, following, passes } = solution;
         count_to_seek(wanted, values.len())?;
         if let Some(&residual) = residuals.iter().find(|residual| residual.is_nan() || **residual > TOLERANCE) {
             return Err(Error::Stalled { passes, residual });
@@ -93,6 +93,7 @@ impl Components {
             eigenvectors: vectors,
             loadings: loadings.into(),
             residuals,
+            following,
             total_variance,
             passes,
         })
@@ -119,12 +120,10 @@ impl Components {
         Mat::from_fn(self.eigenvectors.nrows(), self.count(), |i, j| self.eigenvectors[(i, j)] * d[j])
     }
 
-    /// Each PC, counting from 0, whose eigenvalue is within 1% of the next. The plane of the two is
+    /// Each PC, counting from 0, whose eigenvalue is within 1% of the next, kept or not. The plane of the two is
     /// well defined, but the axes within it are not.
     pub fn near_ties(&self) -> Vec<usize> {
-        (1..self.count())
-            .filter(|&j| self.eigenvalues[j] > (1.0 - NEAR_TIE) * self.eigenvalues[j - 1])
-            .map(|j| j - 1)
-            .collect()
+        let shares = self.eigenvalues.array_windows().map(|[value, next]| next / value).chain([self.following]);
+        shares.enumerate().filter(|(_, share)| *share > 1.0 - NEAR_TIE).map(|(pc, _)| pc).collect()
     }
 }

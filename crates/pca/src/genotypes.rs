@@ -151,12 +151,16 @@ impl<'a> GenotypeMatrix<'a> {
     /// The PCs from the result of [`relatedness`](Self::relatedness), which spares the iteration.
     pub fn decompose_relatedness(&self, relatedness: MatRef<f64>, wanted: Option<usize>) -> Result<Components, Error> {
         let count = self.count_to_seek(wanted)?;
-        let vectors = leading_vectors(relatedness, count, NEGLIGIBLE)?;
+        let leading = leading_vectors(relatedness, count, NEGLIGIBLE)?;
         let confirmed = self.with_operator(|operator| {
-            let solution = krylov::confirm(operator, vectors.clone())?;
+            let solution = krylov::confirm(operator, leading.clone())?;
             Components::new(solution, std::mem::replace(&mut operator.last_product, Mat::new()), self.trace(), wanted)
         });
-        if let Err(Error::Stalled { .. }) = confirmed { self.iterate(vectors, count, wanted) } else { confirmed }
+        if let Err(Error::Stalled { .. }) = confirmed {
+            self.iterate(leading.vectors, count, wanted)
+        } else {
+            confirmed
+        }
     }
 
     fn trace(&self) -> f64 {

@@ -163,13 +163,13 @@ impl Standardized {
             Route::FeatureGram => {
                 let u = leading_vectors(dense::gram(x.transpose()).as_ref(), count, NEGLIGIBLE)?;
                 // Xᵀ magnifies whatever a later u has of an earlier one, so that is taken out again.
-                let v = Orthonormal::new(product(x.transpose(), u.as_ref())).basis;
-                krylov::confirm(&mut operator, v)?
+                let vectors = Orthonormal::new(product(x.transpose(), u.vectors.as_ref())).basis;
+                krylov::confirm(&mut operator, krylov::Leading { vectors, ..u })?
             }
             Route::Svd => {
-                let dense::Svd { values, right, .. } = dense::thin_svd(x)?;
-                let rank = values.iter().take(count).take_while(|d| d.powi(2) > NEGLIGIBLE * values[0].powi(2)).count();
-                krylov::confirm(&mut operator, right.subcols(0, rank).to_owned())?
+                let svd = dense::thin_svd(x)?;
+                let eigen = dense::Eigen { values: svd.values.iter().map(|d| d * d).collect(), vectors: svd.right };
+                krylov::confirm(&mut operator, krylov::Leading::of(eigen, count, NEGLIGIBLE))?
             }
             Route::Krylov => {
                 let options =

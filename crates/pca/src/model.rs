@@ -1,10 +1,13 @@
 //! Placing new samples on fitted PCs.
 
+mod coverage;
+
 use std::sync::Arc;
 
-use eigene_linalg::dense::{add_product, product};
+use coverage::Coverage;
+use eigene_linalg::dense::add_product;
 use eigene_linalg::genotype::{BLOCK, GenotypeSource, ScaledGenotypes, Subset};
-use eigene_linalg::{Mat, MatRef, Resources, RowMatrix, Scaling};
+use eigene_linalg::{Mat, Resources, RowMatrix, Scaling};
 use rayon::prelude::*;
 
 use crate::components::{Components, PRECISE_ROUNDING};
@@ -13,8 +16,6 @@ use crate::noise::Noise;
 
 /// New data must hold this share of the model's features.
 const LEAST_SHARED: f64 = 0.1;
-/// A sample gets no score on a PC when its values carry less than this share of the PC's loadings.
-const LEAST_COVERAGE: f64 = 1e-3;
 
 /// What is kept of a PCA to place new samples. A sample's scores never depend on the others given with it.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,8 +42,8 @@ pub struct Match {
 /// What is done to the plain product Xᵀ·U.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Correction {
-    /// Each score is divided by the share of the PC's squared loadings that the sample has values
-    /// for, and by the PC's shrinkage.
+    /// The scores are fitted by least squares to the values that the sample has, and divided by
+    /// each PC's shrinkage.
     #[default]
     Full,
     /// Nothing. Samples that were in the fit get their own scores back.
@@ -63,8 +64,6 @@ struct Aligned {
     rows: Vec<usize>,
     scalings: Vec<Scaling>,
     loadings: Mat<f64>,
-    /// The squared loadings, and a last column of 1/L.
-    shares: Mat<f64>,
 }
 
 impl Model {
@@ -85,14 +84,10 @@ impl Model {
             if found.swapped { scaling.for_other_allele() } else { scaling }
         };
         let loadings = Mat::from_fn(matches.len(), count, |i, j| self.loadings[(matches[i].feature, j)]);
-        let shares = Mat::from_fn(matches.len(), count + 1, |i, j| {
-            if j < count { loadings[(i, j)].powi(2) } else { 1.0 / total as f64 }
-        });
         Ok(Aligned {
             rows: matches.iter().map(|found| found.row).collect(),
             scalings: matches.iter().map(scaling).collect(),
             loadings,
-            shares,
         })
     }
 
@@ -104,13 +99,15 @@ impl Model {
         resources: Resources,
     ) -> Result<Projection, Error> {
         let aligned = self.align(matches)?;
+        let coverage = Coverage::new(aligned.loadings.as_ref(), self.scalings.len());
         let subset = Subset::new(source, &aligned.rows);
         resources.progress.begin("projecting", 2 * subset.variants());
         // Any small rate selects the list of missing calls, which is right at every true rate.
         let missing_rates = vec![1e-3; subset.variants()];
         let x = ScaledGenotypes::new(&subset, &aligned.scalings, &missing_rates, resources);
         let sums = x.transposed_product(aligned.loadings.as_ref(), PRECISE_ROUNDING)?;
-        Ok(self.finish(&aligned, sums, x.sum_where_missing(aligned.shares.as_ref(), PRECISE_ROUNDING)?, correction))
+        let lacking = x.sum_where_missing(coverage.entries(), |features| coverage.terms(features), PRECISE_ROUNDING)?;
+        Ok(self.finish(&coverage, sums, lacking, correction))
     }
 
     /// Places the samples of `source`, using its dosages if it has them.
@@ -125,9 +122,11 @@ impl Model {
             return self.project_calls(source, matches, correction, resources);
         }
         let aligned = self.align(matches)?;
+        let coverage = Coverage::new(aligned.loadings.as_ref(), self.scalings.len());
         let subset = Subset::new(source, &aligned.rows);
         resources.progress.begin("projecting", subset.variants());
-        let (mut sums, mut lacking) = aligned.empty_sums(source.samples());
+        let mut sums = Mat::zeros(source.samples(), self.shrinkage.len());
+        let mut lacking = Mat::zeros(source.samples(), coverage.entries());
         let variants: Vec<usize> = (0..subset.variants()).collect();
         for batch in variants.chunks(BLOCK) {
             let read = |part: &[usize]| {
@@ -135,10 +134,16 @@ impl Model {
                 subset.read_dosages(part, &mut dosages).map(|()| dosages.into_iter().map(f64::from).collect::<Vec<_>>())
             };
             let parts: Vec<Vec<f64>> = batch.par_chunks(BLOCK / 16).map(read).collect::<Result<_, _>>()?;
-            aligned.add_rows(batch[0], RowMatrix::new(parts.concat(), source.samples()), &mut sums, &mut lacking);
+            aligned.add_rows(
+                &coverage,
+                batch[0],
+                RowMatrix::new(parts.concat(), source.samples()),
+                &mut sums,
+                &mut lacking,
+            );
             resources.advance(batch.len())?;
         }
-        Ok(self.finish(&aligned, sums, lacking, correction))
+        Ok(self.finish(&coverage, sums, lacking, correction))
     }
 
     /// Places the samples of a features × samples matrix, which must be on the scale that was fitted.
@@ -149,42 +154,56 @@ impl Model {
         correction: Correction,
     ) -> Result<Projection, Error> {
         let aligned = self.align(matches)?;
+        let coverage = Coverage::new(aligned.loadings.as_ref(), self.scalings.len());
         x.keep_rows(&aligned.rows);
-        let (mut sums, mut lacking) = aligned.empty_sums(x.ncols());
-        aligned.add_rows(0, x, &mut sums, &mut lacking);
-        Ok(self.finish(&aligned, sums, lacking, correction))
+        let mut sums = Mat::zeros(x.ncols(), self.shrinkage.len());
+        let mut lacking = Mat::zeros(x.ncols(), coverage.entries());
+        aligned.add_rows(&coverage, 0, x, &mut sums, &mut lacking);
+        Ok(self.finish(&coverage, sums, lacking, correction))
     }
 
-    fn finish(&self, aligned: &Aligned, sums: Mat<f64>, lacking: Mat<f64>, correction: Correction) -> Projection {
-        let present: Vec<f64> = aligned.shares.col_iter().map(|column| column.sum()).collect();
-        let share = |sample: usize, column: usize| (present[column] - lacking[(sample, column)]).max(0.0);
-        let scores = Mat::from_fn(sums.nrows(), sums.ncols(), |i, j| match correction {
-            _ if share(i, j) < LEAST_COVERAGE => f64::NAN,
-            Correction::Full => sums[(i, j)] / share(i, j) / self.shrinkage[j],
-            Correction::None => sums[(i, j)],
-        });
-        Projection { coverage: (0..sums.nrows()).map(|sample| share(sample, sums.ncols())).collect(), scores }
+    fn finish(&self, coverage: &Coverage, sums: Mat<f64>, lacking: Mat<f64>, correction: Correction) -> Projection {
+        let place = |sample: usize| {
+            let covered = coverage.of_sample(lacking.row(sample).iter().copied());
+            let mut scores: Vec<f64> = sums.row(sample).iter().copied().collect();
+            if correction == Correction::Full {
+                covered.solve(&mut scores);
+            }
+            for (pc, score) in scores.iter_mut().enumerate() {
+                if !covered.reaches(pc) {
+                    *score = f64::NAN;
+                } else if correction == Correction::Full {
+                    *score /= self.shrinkage[pc];
+                }
+            }
+            (scores, covered.share())
+        };
+        let (scores, coverage): (Vec<Vec<f64>>, _) = (0..sums.nrows()).into_par_iter().map(place).unzip();
+        Projection { scores: Mat::from_fn(sums.nrows(), sums.ncols(), |sample, pc| scores[sample][pc]), coverage }
     }
 }
 
 impl Aligned {
-    fn empty_sums(&self, samples: usize) -> (Mat<f64>, Mat<f64>) {
-        (Mat::zeros(samples, self.loadings.ncols()), Mat::zeros(samples, self.shares.ncols()))
-    }
-
     /// Adds the rows of `x`, which are the features from `first` on.
-    fn add_rows(&self, first: usize, mut x: RowMatrix, sums: &mut Mat<f64>, lacking: &mut Mat<f64>) {
-        let rows = |matrix: MatRef<'_, f64>| matrix.subrows(first, x.nrows()).to_owned();
-        let (loadings, shares) = (rows(self.loadings.as_ref()), rows(self.shares.as_ref()));
+    fn add_rows(
+        &self,
+        coverage: &Coverage,
+        first: usize,
+        mut x: RowMatrix,
+        sums: &mut Mat<f64>,
+        lacking: &mut Mat<f64>,
+    ) {
+        let loadings = self.loadings.subrows(first, x.nrows());
         if x.values().iter().any(|value| value.is_nan()) {
             let missing = RowMatrix::new(x.values().iter().map(|value| f64::from(value.is_nan())).collect(), x.ncols());
-            *lacking += product(missing.view().transpose(), shares.as_ref());
+            let terms = coverage.terms(first..first + x.nrows());
+            add_product(lacking.as_mut(), missing.view().transpose(), terms.as_ref(), 1.0);
         }
         x.par_rows_mut().zip(&self.scalings[first..]).for_each(|(row, scaling)| {
             for value in row {
                 *value = scaling.apply(*value);
             }
         });
-        add_product(sums.as_mut(), x.view().transpose(), loadings.as_ref(), 1.0);
+        add_product(sums.as_mut(), x.view().transpose(), loadings, 1.0);
     }
 }

@@ -258,6 +258,53 @@ fn failed_samples_and_variants_are_set_aside_and_sparse_data_name_the_filter() {
 }
 
 #[test]
+fn a_part_of_the_genome_with_its_own_history_places_each_population_where_the_whole_does() {
+    let mut cohort = Cohort::new(300, 6000, 0.03);
+    // In the first sixth, two of the three populations are alike.
+    for sample in (0..300).step_by(3) {
+        let shared = cohort.samples[(sample + 4) % 300][..1000].to_vec();
+        cohort.samples[sample][..1000].copy_from_slice(&shared);
+    }
+    let pca = cohort.pca(Options::as_is()).unwrap();
+    let all: Vec<Match> =
+        pca.variants.iter().enumerate().map(|(feature, &row)| Match { row, feature, swapped: false }).collect();
+    let project = |cohort: &Cohort, matches: &[Match]| {
+        pca.model.project_genotypes(&cohort.source(), matches, Correction::Full, Resources::default()).unwrap().scores
+    };
+    let whole = project(&cohort, &all);
+    let part = project(&cohort, &all[..1200]);
+    for sample in &mut cohort.samples {
+        sample[pca.variants[1200]..].fill(3);
+    }
+    assert!((project(&cohort, &all) - &part).norm_max() < 1e-3);
+    for pc in 0..2 {
+        for group in 0..3 {
+            let mean = |scores: &Mat<f64>| scores.col_as_slice(pc).iter().skip(group).step_by(3).sum::<f64>() / 100.0;
+            assert!((mean(&part) - mean(&whole)).abs() < 0.3, "{} and {}", mean(&part), mean(&whole));
+        }
+    }
+}
+
+#[test]
+fn a_tie_with_the_first_pc_that_is_left_out_is_flagged() {
+    // Three populations that are each other's likeness, with the variants in another order.
+    let mut cohort = Cohort::new(300, 3000, 0.05);
+    for sample in (0..300).step_by(3) {
+        for (copy, turn) in [(sample + 1, 1000), (sample + 2, 2000)] {
+            cohort.samples[copy] = cohort.samples[sample].clone();
+            cohort.samples[copy].rotate_left(turn);
+        }
+    }
+    for samples in [90, 300] {
+        let whole = cohort.source();
+        let source = Subset::of_samples(&whole, &Vec::from_iter(0..samples));
+        let x = GenotypeMatrix::new(&source, Resources::default()).unwrap();
+        assert_eq!(x.decompose(Some(1)).unwrap().near_ties(), [0]);
+        assert_eq!(x.decompose(Some(2)).unwrap().near_ties(), [0]);
+    }
+}
+
+#[test]
 fn held_out_samples_do_not_shrink() {
     let cohort = Cohort::new(480, 5000, 0.004);
     let source = cohort.source();

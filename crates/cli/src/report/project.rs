@@ -19,7 +19,7 @@ pub fn report(outcome: &Outcome, correction: Correction) -> Report<'_> {
         percent(coverage)
     );
     let corrected = if correction == Correction::Full {
-        " Scores were corrected for absent values, and for the shrinkage of samples that were not in the fit (Lee et al. 2010)."
+        " Scores were fitted by least squares to the values present, and corrected for the shrinkage of samples that were not in the fit (Lee et al. 2010)."
     } else {
         ""
     };

@@ -97,13 +97,19 @@ impl<'a> ScaledGenotypes<'a> {
     }
 
     /// Mᵀ·W, where M is 1 at each missing call: for each sample, the sum of the rows of W that it lacks.
-    pub fn sum_where_missing(&self, w: MatRef<f64>, tolerance: f64) -> Result<Mat<f64>, SourceError> {
+    /// W has this many `columns`, and `rows_of` makes its rows for a run of variants.
+    pub fn sum_where_missing(
+        &self,
+        columns: usize,
+        rows_of: impl Fn(Range<usize>) -> Mat<f64> + Sync,
+        tolerance: f64,
+    ) -> Result<Mat<f64>, SourceError> {
         let prepare = |block: &ScaledBlock| {
-            let rows = w.subrows(block.variants.start, block.variants.len());
+            let rows = rows_of(block.variants.clone());
             let run = |run: Range<usize>| block.prepare_missing(rows.subcols(run.start, run.len()), tolerance);
-            column_runs(w.ncols()).map(run).collect()
+            column_runs(columns).map(run).collect()
         };
-        self.accumulate(w.ncols(), |_, _| true, prepare)
+        self.accumulate(columns, |_, _| true, prepare)
     }
 
     /// XᵀX, samples × samples, with one of the two factors rounded to `tolerance`.
