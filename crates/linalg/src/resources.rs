@@ -69,4 +69,9 @@ impl<T: Default> Pool<T> {
         lock().push(buffer);
         result
     }
+
+    /// Every buffer that was used.
+    pub fn into_buffers(self) -> Vec<T> {
+        self.0.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
 }

@@ -28,6 +28,7 @@ use crate::identities::Identities;
 use crate::model::{Correction, Match, Model};
 use crate::noise::Noise;
 use crate::regions::Region;
+use crate::samples::{self, SampleMeasures, Tally};
 
 /// A PC tracks missingness when its correlation with the samples' missing rates is at least this.
 const TRACKS: f64 = 0.5;
@@ -51,6 +52,8 @@ pub struct CohortPca {
     pub roles: Vec<Role>,
     /// Each sample's share of missing calls, if the sample filter ran.
     pub missing_rates: Vec<f64>,
+    /// The measures of each sample, if asked for.
+    pub measures: Vec<SampleMeasures>,
     /// What became of the other variants.
     pub removed: Removed,
     /// The relatives.
@@ -101,7 +104,7 @@ impl CohortPca {
         }
         let mut filtered = filter::apply(source, loci, options, resources)?;
         let kinship = relatives::set_aside(source, &mut filtered, options, resources)?;
-        let Filtered { mut counts, passing, pruned, roles, missing_rates, mut removed } = filtered;
+        let Filtered { mut counts, passing, pruned, roles, tallies, mut removed } = filtered;
         drop(passing);
 
         let fitted = samples_where(&roles, |role| role == Role::Fitted);
@@ -127,6 +130,11 @@ impl CohortPca {
         let noise = x.noise(&components)?;
         let model = x.model(&components, &noise);
         let scores = score_everyone(source, &variants, &roles, &components, &model, resources)?;
+        let mut measures = Vec::new();
+        if options.measures_samples {
+            let sound = samples_where(&roles, |role| role != Role::Incomplete);
+            measures = samples::measure(&tallies, scores.subcols(0, noise.significant), variants.len(), &sound);
+        }
         if options.relatedness && !is_final {
             relatedness = Some(GenotypeMatrix::new(&Subset::new(source, &variants), resources)?.relatedness()?);
         }
@@ -139,7 +147,8 @@ impl CohortPca {
             counts,
             scores,
             roles,
-            missing_rates,
+            missing_rates: tallies.iter().map(Tally::missing_rate).collect(),
+            measures,
             removed,
             kinship,
             removed_regions,

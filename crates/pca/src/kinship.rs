@@ -6,6 +6,7 @@
 //! measured on every variant.
 
 mod distances;
+mod neighbours;
 mod planes;
 mod screen;
 mod unrelated;
@@ -18,8 +19,8 @@ pub use unrelated::{RelatedPairs, unrelated};
 
 /// Second-degree relatives lie above this, and third-degree ones below: 2^−3.5.
 pub const SECOND_DEGREE: f64 = 0.0884;
-/// With less than this share of the expected heterozygotes, the samples count as inbred.
-const INBRED: f64 = 0.5;
+/// Duplicates and identical twins lie above this: 2^−1.5.
+pub const DUPLICATE: f64 = 0.354;
 /// Variants confirmed between two waits for the other threads.
 const BATCH: usize = 16_384;
 
@@ -71,9 +72,7 @@ pub fn find_relatives(
     threshold: f64,
     resources: Resources,
 ) -> Result<Relatives, SourceError> {
-    let observed: f64 = variants.iter().map(|&variant| f64::from(counts[variant].het)).sum();
-    let expected: f64 = variants.iter().map(|&variant| counts[variant].expected_hets()).sum();
-    let measure = if observed < INBRED * expected { Measure::AlleleSharing } else { Measure::King };
+    let measure = neighbours::choose_measure(source, counts, variants, resources)?;
     let screen = screen::Screen::new(
         source,
         counts,

@@ -28,6 +28,7 @@ mod noise;
 mod preview;
 pub mod prune;
 pub mod regions;
+pub mod samples;
 pub mod simulate;
 
 pub use components::Components;

@@ -1,11 +1,12 @@
 //! The steps on genotypes, on cohorts whose truth is known.
 
 use eigene_linalg::dense::{gram, product, symmetric_eigen};
-use eigene_linalg::genotype::{Call, InMemory, Subset};
+use eigene_linalg::genotype::{Call, InMemory, Sex, Subset};
 use eigene_pca::cohort::{CohortPca, Filter, Options, Role};
 use eigene_pca::genotypes::{GenotypeMatrix, count_calls};
 use eigene_pca::kinship::{Measure, SECOND_DEGREE, find_relatives};
 use eigene_pca::prune::Pruning;
+use eigene_pca::samples::measure_sex_chromosome;
 use eigene_pca::{Correction, Error, Locus, Mat, Match, Resources};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
@@ -205,6 +206,111 @@ fn a_duplicated_inbred_line_is_found_and_subpopulations_are_not_families() {
         (relatives.measure, relatives.pairs.unwrap().iter().map(|pair| pair.samples).collect()),
         (Measure::AlleleSharing, vec![[4, 90]])
     );
+}
+
+fn pairs_of(pca: &CohortPca) -> Vec<[usize; 2]> {
+    pca.kinship.pairs().iter().map(|pair| pair.samples).collect()
+}
+
+#[test]
+fn isolated_populations_are_not_taken_for_inbred_lines() {
+    // Fifteen populations of three, each fixed at three quarters of the variants.
+    let mut cohort = Cohort::new(45, 4000, 0.0);
+    for population in cohort.samples.chunks_mut(3) {
+        for variant in 0..4000 {
+            if cohort.random.random_bool(0.75) {
+                let fixed = 2 * cohort.random.random_range(0..2);
+                population.iter_mut().for_each(|sample| sample[variant] = fixed);
+            }
+        }
+    }
+    let pca = cohort.pca(Options::default()).unwrap();
+    assert_eq!((pca.kinship.relatives.as_ref().unwrap().measure, pairs_of(&pca)), (Measure::King, vec![]));
+}
+
+#[test]
+fn a_duplicate_with_many_missing_calls_is_found() {
+    let mut cohort = Cohort::new(60, 3000, 0.02);
+    let copy =
+        cohort.samples[4].iter().map(|&dosage| if cohort.random.random_bool(0.3) { 3 } else { dosage }).collect();
+    cohort.samples.push(copy);
+    let pca = cohort.pca(Options::default()).unwrap();
+    assert_eq!((pairs_of(&pca), pca.roles[4], pca.roles[60]), (vec![[4, 60]], Role::Fitted, Role::Incomplete));
+}
+
+#[test]
+fn one_of_many_copies_stays_in_inbred_and_in_outbred_cohorts() {
+    for is_inbred in [false, true] {
+        let mut cohort = Cohort::new(60, 3000, 0.02);
+        for dosage in cohort.samples.iter_mut().flatten().filter(|dosage| is_inbred && **dosage == 1) {
+            *dosage = 2 * cohort.random.random_range(0..2);
+        }
+        for _ in 0..30 {
+            let with_errors = |&dosage: &u8| if cohort.random.random_bool(0.005) { 2 - dosage } else { dosage };
+            let copy = cohort.samples[0].iter().map(with_errors).collect();
+            cohort.samples.push(copy);
+        }
+        let pca = cohort.pca(Options::default()).unwrap();
+        assert_eq!(pca.components.eigenvectors.nrows(), 60, "{is_inbred}");
+        assert!(pca.kinship.pairs().iter().all(|pair| pair.kinship > 0.354) && pairs_of(&pca).len() == 31 * 30 / 2);
+    }
+}
+
+/// The samples whose heterozygotes are over five SDs from what their ancestry gives.
+fn odd_heterozygosity(pca: &CohortPca) -> Vec<usize> {
+    (0..pca.measures.len()).filter(|&sample| pca.measures[sample].heterozygosity_z.abs() > 5.0).collect()
+}
+
+#[test]
+fn contamination_and_dropout_stand_out_and_mixed_ancestry_does_not() {
+    let mut cohort = Cohort::new(300, 8000, 0.15);
+    let hybrid = cohort.add_child(1, 2);
+    for variant in 0..8000 {
+        if cohort.samples[10][variant] != cohort.samples[13][variant] && cohort.random.random_bool(0.2) {
+            cohort.samples[10][variant] = 1;
+        }
+        if cohort.samples[20][variant] == 1 && cohort.random.random_bool(0.4) {
+            cohort.samples[20][variant] = 2 * cohort.random.random_range(0..2);
+        }
+    }
+    cohort.lose_calls(0.02);
+    let pca = cohort.pca(Options::default()).unwrap();
+    assert!(pca.measures[hybrid].inbreeding < pca.measures[10].inbreeding);
+    assert_eq!(odd_heterozygosity(&pca), [10, 20]);
+
+    let calls = || cohort.samples[5].iter().filter(|&&dosage| dosage < 3);
+    assert_eq!(pca.measures[5].missing_rate, (8000 - calls().count()) as f64 / 8000.0);
+    assert_eq!(
+        pca.measures[5].heterozygosity,
+        calls().filter(|&&dosage| dosage == 1).count() as f64 / calls().count() as f64
+    );
+}
+
+#[test]
+fn a_few_foreigners_are_far_on_the_pcs_and_keep_their_heterozygotes() {
+    let mut cohort = Cohort::new(600, 5000, 0.1);
+    let is_kept = |sample: &usize| sample.is_multiple_of(3) || *sample < 6;
+    cohort.samples = (0..600).filter(is_kept).map(|sample| cohort.samples[sample].clone()).collect();
+    let pca = cohort.pca(Options::default()).unwrap();
+    let far: Vec<usize> = (0..cohort.samples.len()).filter(|&sample| pca.measures[sample].ancestry_z > 6.0).collect();
+    assert_eq!((far, odd_heterozygosity(&pca)), (vec![1, 2, 4, 5], vec![]));
+}
+
+#[test]
+fn one_x_is_told_from_two_unless_two_can_be_alike() {
+    let mut measures = Cohort::new(100, 2000, 0.01).pca(Options::default()).unwrap().measures;
+    let mut sexes = |alike_share: fn(usize) -> f64| {
+        let mut x = Cohort::new(100, 500, 0.01);
+        for (sample, dosages) in x.samples.iter_mut().enumerate() {
+            for dosage in dosages[..(500.0 * alike_share(sample)) as usize].iter_mut().filter(|dosage| **dosage == 1) {
+                *dosage = 2 * x.random.random_range(0..2);
+            }
+        }
+        measure_sex_chromosome(&x.source(), Sex::Male, &mut measures, Resources::default()).unwrap();
+        measures.iter().map(|measures| measures.genetic_sex).collect::<Vec<_>>()
+    };
+    assert_eq!(sexes(|sample| (sample % 2) as f64), [Some(Sex::Female), Some(Sex::Male)].repeat(50));
+    assert!(!sexes(|sample| (sample as f64 / 50.0).min(1.0)).contains(&Some(Sex::Male)));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use eigene_linalg::{Mat, MatRef};
 use eigene_model::names::count;
-use eigene_pca::kinship::RelatedPairs;
+use eigene_pca::kinship::{DUPLICATE, RelatedPairs};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
@@ -107,8 +107,20 @@ impl PairTable {
             require_every_relative(folder, &table, &names)?;
         }
         let places: HashMap<&String, usize> = samples.iter().zip(0..).collect();
-        let pairs = names[0].iter().zip(&names[1]).filter_map(|(a, b)| Some([*places.get(a)?, *places.get(b)?]));
-        Ok(RelatedPairs { pairs: pairs.collect(), is_partial: self.is_partial })
+        let mut related = RelatedPairs { is_partial: self.is_partial, ..RelatedPairs::default() };
+        if table.rows() == 0 {
+            return Ok(related);
+        }
+        let frame = table.frame(&[table.column("kinship")?], &[])?;
+        for (row, &kinship) in frame.numbers("kinship")?.iter().enumerate() {
+            if let [Some(&first), Some(&second)] = [0, 1].map(|column| places.get(&names[column][row])) {
+                related.pairs.push([first, second]);
+                if kinship > DUPLICATE {
+                    related.duplicates.push([first, second]);
+                }
+            }
+        }
+        Ok(related)
     }
 }
 

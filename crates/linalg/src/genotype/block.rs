@@ -113,6 +113,34 @@ impl GenotypeBlock {
         (0..self.variants).map(|variant| self.row(variant))
     }
 
+    /// Adds to each sample's entry of `totals` its heterozygous calls at some of the variants.
+    pub fn add_hets_by_sample(&self, variants: &[usize], totals: &mut [u32]) {
+        const LOW_BIT_OF_BYTES: u64 = 0x0101_0101_0101_0101;
+        vectorized(
+            #[inline(always)]
+            || {
+                for (strip, totals) in totals.chunks_mut(BLOCK).enumerate() {
+                    for variants in variants.chunks(u8::MAX.into()) {
+                        // A byte of counts for each of the four calls that share a byte.
+                        let mut counts = [[0u64; 8]; 4];
+                        for &variant in variants {
+                            let words = self.strip(variant, strip).0;
+                            for (place, counts) in counts.iter_mut().enumerate() {
+                                for (count, word) in counts.iter_mut().zip(words) {
+                                    *count += (word & !(word >> 1)) >> (2 * place) & LOW_BIT_OF_BYTES;
+                                }
+                            }
+                        }
+                        let counts: [[u8; BLOCK / 4]; 4] = bytemuck::cast(counts);
+                        for (sample, total) in totals.iter_mut().enumerate() {
+                            *total += u32::from(counts[sample % 4][sample / 4]);
+                        }
+                    }
+                }
+            },
+        );
+    }
+
     #[inline(always)]
     pub(super) fn strip_count(&self) -> usize {
         self.samples.div_ceil(BLOCK)

@@ -4,12 +4,14 @@ use eigene_linalg::Resources;
 use eigene_linalg::genotype::{GenotypeSource, SourceError, Subset};
 
 use super::filter::Filtered;
-use super::steps::{Options, Role, samples_where};
-use crate::kinship::{Pair, RelatedPairs, Relatives, find_relatives, unrelated};
+use super::steps::{Options, Role};
+use crate::kinship::{DUPLICATE, Pair, RelatedPairs, Relatives, find_relatives, unrelated};
 
 /// The kinship thresholds for first-degree relatives and for duplicates, tried in turn when the
 /// chosen one would leave nearly nobody.
-const LOOSER: [f64; 2] = [0.177, 0.354];
+const LOOSER: [f64; 2] = [0.177, DUPLICATE];
+/// A sample that lacks more of its calls than this is not searched for relatives.
+const MOST_MISSING: f64 = 0.8;
 
 /// The relatives of a cohort.
 #[derive(Debug, Clone, Default)]
@@ -33,20 +35,26 @@ impl Kinship {
         self.relatives.as_ref()?;
         Some(RelatedPairs {
             pairs: self.pairs().iter().map(|pair| pair.samples).collect(),
+            duplicates: self.pairs().iter().filter(|pair| pair.kinship > DUPLICATE).map(|pair| pair.samples).collect(),
             is_partial: self.is_partial,
         })
     }
 }
 
-/// Gives their role to the relatives among the samples that passed the filters.
+/// Gives their role to the relatives among the samples that passed the filters. Those that failed are
+/// searched too, since a scan may still use them.
 pub(super) fn set_aside(
     source: &dyn GenotypeSource,
-    Filtered { counts, passing, pruned, roles, .. }: &mut Filtered,
+    Filtered { counts, passing, pruned, roles, tallies, .. }: &mut Filtered,
     options: &Options,
     resources: Resources,
 ) -> Result<Kinship, SourceError> {
     let Some(asked) = options.max_kinship else { return Ok(Kinship::default()) };
-    let samples = samples_where(roles, |role| role == Role::Fitted);
+    let mut samples: Vec<usize> = (0..roles.len()).collect();
+    samples.retain(|&sample| roles[sample] == Role::Fitted || tallies[sample].missing_rate() <= MOST_MISSING);
+    let priorities: Vec<Option<u8>> =
+        samples.iter().map(|&sample| (roles[sample] == Role::Fitted).then_some(0)).collect();
+    let fitted = priorities.iter().flatten().count();
     let source = Subset::of_samples(source, &samples);
     let find = |threshold| find_relatives(&source, counts, passing, pruned, threshold, resources);
     let (mut relatives, mut applied) = (find(asked)?, None);
@@ -57,9 +65,13 @@ pub(super) fn set_aside(
         }
         let Some(pairs) = &relatives.pairs else { continue };
         let above = pairs.iter().filter(|pair| pair.kinship > threshold).map(|pair| pair.samples);
-        let kept = unrelated(above, &vec![Some(0); samples.len()]);
-        if leaves_enough(kept.iter().filter(|&&kept| kept).count(), samples.len(), options.count) {
-            samples.iter().zip(kept).filter(|(_, kept)| !kept).for_each(|(&sample, _)| roles[sample] = Role::Relative);
+        let kept = unrelated(above, &priorities);
+        if leaves_enough(kept.iter().filter(|&&kept| kept).count(), fitted, options.count) {
+            for (&sample, is_kept) in samples.iter().zip(kept) {
+                if !is_kept && roles[sample] == Role::Fitted {
+                    roles[sample] = Role::Relative;
+                }
+            }
             applied = Some(threshold);
             break;
         }

@@ -20,6 +20,8 @@ pub struct Options {
     pub max_kinship: Option<f64>,
     /// How many times dominating regions may be removed.
     pub region_rounds: usize,
+    /// Whether to take the [measures](crate::samples) by which samples are checked.
+    pub measures_samples: bool,
     /// Whether to compute R for all the samples.
     pub relatedness: bool,
     /// Whether to work out how the scores and the loadings follow from each other.
@@ -35,6 +37,7 @@ impl Default for Options {
             pruning: Some(Pruning::default()),
             max_kinship: Some(SECOND_DEGREE),
             region_rounds: 5,
+            measures_samples: true,
             ..Self::as_is()
         }
     }
@@ -51,6 +54,7 @@ impl Options {
             pruning: None,
             max_kinship: None,
             region_rounds: 0,
+            measures_samples: false,
             relatedness: false,
             identities: false,
         }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Measure;
 use super::distances::{BATCH, Codes, Distances, TILE};
+use super::neighbours::neighbour_distance;
 use super::planes::SamplePlanes;
 
 /// Variants in the first look, which every pair gets. About one unrelated pair in a hundred passes.
@@ -20,8 +21,6 @@ const MARGIN: f64 = 4.5;
 /// The screen gives up above this many pairs a sample, or [`FEWEST_ALLOWED`] if that is more.
 const MOST_PER_SAMPLE: usize = 40;
 const FEWEST_ALLOWED: usize = 4_000_000;
-/// Samples that stand for the panel when allele sharing looks for each one's neighbours.
-const PANEL: usize = 400;
 
 pub(super) struct Screen {
     samples: usize,
@@ -67,16 +66,7 @@ impl Look {
             let own = planes.differences([sample, sample]);
             let unrelated = match measure {
                 Measure::King => 2.0 * f64::from(own.fewer_hets()),
-                Measure::AlleleSharing => {
-                    let others = (0..samples).step_by(samples.div_ceil(PANEL)).filter(|&other| other != sample);
-                    let rates = others
-                        .map(|other| planes.differences([sample, other]))
-                        .map(|d| d.distance() / f64::from(d.called()));
-                    let mut rates: Vec<f64> = rates.filter(|rate| rate.is_finite()).collect();
-                    rates.sort_by(f64::total_cmp);
-                    let rank = (rates.len() / 20).max(4).min(rates.len() / 2);
-                    rates.get(rank).map_or(0.0, |rate| rate * f64::from(own.called()))
-                }
+                Measure::AlleleSharing => neighbour_distance(&planes, samples, sample) * f64::from(own.called()),
             };
             // D sums independent terms whose variance is at most 1.5 times their mean for outbred
             // samples, and 4 times for inbred ones.
