@@ -14,7 +14,8 @@ mod sink;
 
 use std::path::PathBuf;
 
-use eigene_io::{GenotypeOptions, Genotypes, OutputDir, SavedPcs, Table, TableOptions};
+use eigene_io::output::CatalogMetadata;
+use eigene_io::{GenotypeOptions, Genotypes, OutputDir, SavedPcs, Table, TableOptions, pc_names};
 use eigene_linalg::Resources;
 use eigene_model::Formula;
 pub use genome::Genome;
@@ -23,7 +24,8 @@ pub use outcome::{Outcome, TraitHit};
 pub use plan::{Plan, RelativesRule, Share};
 pub use sink::{Collected, Discard, Row, Sink, Tables};
 
-use crate::error::Error;
+use crate::account::{Account, Choice, PcAdjustment, Reason, Unit, Warning};
+use crate::error::{Error, refuse};
 use crate::study::{GenotypeReading, Selection, SheetOptions, Study, StudyBuilder};
 
 /// A scan of files, into a folder.
@@ -45,8 +47,10 @@ pub struct Settings {
     pub selection: Selection,
     /// Whether the tables of results are compressed.
     pub bgzip: bool,
-    /// Whether they number the chromosomes as the GWAS Catalog asks.
+    /// Whether they are as the GWAS Catalog asks, each with its metadata.
     pub for_catalog: bool,
+    /// The genome build for those metadata, such as GRCh38.
+    pub genome_build: Option<String>,
     /// The scan.
     pub plan: Plan,
 }
@@ -64,6 +68,7 @@ impl Settings {
             selection: Default::default(),
             bgzip: false,
             for_catalog: false,
+            genome_build: None,
             plan: Plan::new(formula),
         }
     }
@@ -91,13 +96,33 @@ impl Settings {
         if self.plan.computes_pcs(self.pcs_from.is_some()) {
             out.require_free("pca/scores.tsv")?;
         }
-        let study = self.load(resources)?;
-        let mut tables = Tables::new(out, study.genotypes()?, self.bgzip);
+        let mut study = self.load(resources)?;
+        let genotypes = study.genotypes()?.clone();
+        let mut tables = Tables::new(out, &genotypes, self.bgzip);
         if self.for_catalog {
-            tables = tables.for_catalog(study.genotypes()?);
+            tables = tables.for_catalog(&genotypes);
+            self.describe_catalog(&tables, genotypes.chosen_variants(), &mut study.account)?;
         }
-        let outcome = self.plan.analyze(&study, &mut tables, resources)?;
+        let mut outcome = self.plan.analyze(&study, &mut tables, resources)?;
+        if self.for_catalog {
+            let mut covariates = outcome.covariates.clone();
+            covariates.extend(pc_names(outcome.pcs.as_ref().map_or(0, PcAdjustment::count)));
+            outcome.catalog = Some(CatalogMetadata { genome_build: self.genome_build.clone(), covariates });
+        }
         outcome.save(out)?;
         Ok(outcome)
+    }
+
+    fn describe_catalog(&self, tables: &Tables, variants: &[usize], account: &mut Account) -> Result<(), Error> {
+        let refused = variants.iter().filter(|&&variant| !tables.takes(variant)).count();
+        if refused == variants.len() {
+            refuse!("the GWAS Catalog takes only human variants whose alleles are bases, and there are none");
+        }
+        account.note(Choice::ForCatalog);
+        account.set_aside(refused, Unit::Variant, Reason::NotForCatalog);
+        if self.genome_build.is_none() {
+            account.note(Warning::NoGenomeBuild);
+        }
+        Ok(())
     }
 }

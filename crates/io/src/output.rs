@@ -1,10 +1,12 @@
 //! Writing results: whole or not at all, and only over what an earlier run wrote.
 
+mod catalog;
 mod exchange;
 mod listing;
 mod number;
 mod relatedness;
 mod scan;
+mod streamed;
 mod table;
 
 use std::collections::{BTreeMap, HashSet};
@@ -14,6 +16,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+pub use catalog::CatalogMetadata;
 use eigene_model::names::free_file_name;
 use exchange::{Journal, Staging};
 pub use listing::Summed;
@@ -21,7 +24,8 @@ use listing::{Checksum, Listing};
 pub use number::{p_value_text, percent, significant};
 use rayon::prelude::*;
 pub use relatedness::write_grm;
-pub use scan::{FinishedTable, ScanFormat, ScanTable};
+pub use scan::ScanFormat;
+pub use streamed::{FinishedTable, StreamedTable};
 pub use table::{Cell, Format, ResultTable};
 
 use crate::error::{Error, Remedy};
@@ -210,6 +214,11 @@ impl OutputDir {
     /// Writes these bytes, as [`write`](Self::write) does.
     pub fn write_bytes(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
         self.write(name, |file| file.write_all(bytes.as_ref()))
+    }
+
+    /// Opens a file that this run has written.
+    fn read(&self, name: &str) -> Result<File, Error> {
+        File::open(self.staging.new_files().join(name)).map_err(Error::reading(&self.path().join(name)))
     }
 
     /// Writes `record` as `run.json` with the list of files, and exchanges the earlier results for these.

@@ -46,7 +46,7 @@ mod traits;
 
 use std::ops::Range;
 
-pub use association::{Association, Note};
+pub use association::{Association, Note, OddsRatio};
 pub use bins::Bins;
 pub use checks::{Check, Failures, VariantCheck, VariantLimits};
 use eigene_linalg::genotype::{BLOCK, GenotypeSource};

@@ -76,6 +76,8 @@ pub enum Choice {
     RankNormalized,
     /// Dosages are tested, from this imputation quality up.
     DosagesTested(f64),
+    /// The tables of a scan are as the GWAS Catalog asks.
+    ForCatalog,
     /// Dosages are projected.
     DosagesProjected,
     /// Males count 0 or 2 on X, and sex is a covariate there.
@@ -127,6 +129,15 @@ pub enum PcAdjustment {
         /// Where they came from.
         origin: String,
     },
+}
+
+impl PcAdjustment {
+    /// The number of PCs.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Computed { count, .. } | Self::Given { count, .. } => *count,
+        }
+    }
 }
 
 impl fmt::Display for PcAdjustment {
@@ -233,6 +244,10 @@ impl fmt::Display for Choice {
             Self::DosagesTested(least) => {
                 write!(f, "dosages are used, and variants with an imputation quality under {least} are not tested")
             }
+            Self::ForCatalog => write!(
+                f,
+                "the tables are for the GWAS Catalog, so they have only tested variants, and only rs numbers as IDs"
+            ),
             Self::DosagesProjected => write!(f, "dosages are used"),
             Self::XCoding => write!(f, "on X or Z, one copy is coded 0 or 2 and sex is a covariate"),
             Self::HaploidCoding => {

@@ -103,6 +103,8 @@ pub enum Reason {
         /// Whether some traits may have lost fewer.
         fewer_for_some: bool,
     },
+    /// The GWAS Catalog does not take its chromosome or its alleles.
+    NotForCatalog,
     /// Its stated imputation quality is under this.
     LowQuality(f64),
     /// It is A/T or C/G, and strands disagree.
@@ -177,6 +179,9 @@ impl fmt::Display for Reason {
             Self::UnknownSex => write!(f, "of unknown sex, on X or Z only"),
             Self::Untestable { fewer_for_some } => {
                 write!(f, "that cannot be tested{}; the note in each row says why", or_fewer(*fewer_for_some))
+            }
+            Self::NotForCatalog => {
+                write!(f, "from the tables, as the GWAS Catalog does not take their chromosomes or alleles")
             }
             Self::LowQuality(least) => write!(f, "with a stated imputation quality under {least}"),
             Self::AmbiguousStrand => write!(f, "of A/T or C/G, whose strand cannot be told now that strands disagree"),

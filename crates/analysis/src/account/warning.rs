@@ -54,6 +54,8 @@ pub enum Warning {
     NoSexes,
     /// The sheet and the genotypes give samples different sexes.
     SexConflict,
+    /// The metadata for the GWAS Catalog lack the genome build.
+    NoGenomeBuild,
     /// Traits have a high λ.
     Inflated,
 }
@@ -133,6 +135,9 @@ impl Warning {
                 f,
                 "the sheet and the genotypes disagree on the sex of {samples}, which may be mislabelled; it counts as unknown on the sex chromosomes"
             ),
+            Self::NoGenomeBuild => {
+                write!(f, "the metadata give the genome build as not reported; name it with --genome-build")
+            }
             Self::Inflated => {
                 write!(f, "the tests are inflated, by structure, by kinship, or by very many true effects")
             }

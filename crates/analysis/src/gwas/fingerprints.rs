@@ -39,10 +39,11 @@ fn of_variant(variant: Variant) -> impl Iterator<Item = [u8; 8]> {
 pub(super) fn fingerprints(
     plan: &Plan,
     genotypes: &Genotyped,
+    variants: &[usize],
     source: &dyn GenotypeSource,
     phenotypes: &Phenotypes,
 ) -> Result<Vec<(String, u32)>, Error> {
-    let variants = genotypes.chosen_variants().iter().map(|&variant| genotypes.table().get(variant));
+    let variants = variants.iter().map(|&variant| genotypes.table().get(variant));
     let sampled: Vec<usize> = (0..source.variants()).step_by(source.variants().div_ceil(SAMPLED).max(1)).collect();
     let calls = map_blocks(&Subset::new(source, &sampled), Resources::default(), |_, block| {
         checksum(block.rows().map(|row| row.bytes())).to_le_bytes()

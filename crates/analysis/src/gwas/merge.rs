@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use eigene_io::output::{FinishedTable, ScanTable};
+use eigene_io::output::{FinishedTable, ScanFormat, StreamedTable};
 use eigene_io::{OutputDir, Shard, ShardTrait, Variants};
 use eigene_model::names::list;
 use eigene_model::scan::Summary;
@@ -26,7 +26,16 @@ pub fn merge(folders: &[PathBuf], out: &OutputDir) -> Result<Outcome, Error> {
     parts.sort_by_key(|part| part.shard.number);
     let Some(first) = parts.first() else { refuse!("there is no shard to merge") };
     require_one_whole_scan(&parts)?;
-    let ShardAccount { pcs, entries } = ShardAccount::open(first.folder)?;
+    let ShardAccount { pcs, catalog, entries } = ShardAccount::open(first.folder)?;
+    for part in &parts[1..] {
+        if ShardAccount::open(part.folder)?.catalog != catalog {
+            refuse!(
+                "{} and {} differ in --gwas-catalog or --genome-build",
+                first.folder.display(),
+                part.folder.display()
+            );
+        }
+    }
 
     let mut variants = Variants::default();
     let mut traits = Vec::new();
@@ -35,7 +44,8 @@ pub fn merge(folders: &[PathBuf], out: &OutputDir) -> Result<Outcome, Error> {
     }
     let whole =
         Shard { number: 1, count: 1, fingerprints: Vec::new(), genome: first.shard.genome.clone(), variants, traits };
-    let outcome = Outcome::new(whole, pcs, entries.into_iter().collect());
+    let mut outcome = Outcome::new(whole, pcs, entries.into_iter().collect());
+    outcome.catalog = catalog;
     outcome.require_a_test(None)?;
     outcome.save(out)?;
     Ok(outcome)
@@ -87,7 +97,7 @@ fn differences<'a>(first: &'a Shard, other: &Shard) -> Vec<&'a str> {
 /// Joins the tables and the summaries of the trait at `place`. The variants of its hits go to `variants`.
 fn merge_trait(parts: &[Part], place: usize, variants: &mut Variants, out: &OutputDir) -> Result<ShardTrait, Error> {
     let first = &parts[0].shard.traits[place];
-    let mut table = ScanTable::create(out, table_of(first)?.file.clone())?;
+    let mut table = StreamedTable::create(out, table_of(first)?.file.clone(), ScanFormat::HEADER)?;
     let mut summary = Summary::default();
     for part in parts {
         let scanned = &part.shard.traits[place];

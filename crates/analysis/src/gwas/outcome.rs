@@ -1,12 +1,12 @@
 //! What a scan found.
 
-use eigene_io::output::{Format, ResultTable, significant};
+use eigene_io::output::{CatalogMetadata, Format, ResultTable, significant};
 use eigene_io::{OutputDir, Shard, Variants};
 use eigene_model::PValue;
-use eigene_model::scan::{GENOME_WIDE, Hit, Note, Summary};
+use eigene_model::scan::{GENOME_WIDE, Hit, Note, OddsRatio, Summary};
 
 use super::shard_account::ShardAccount;
-use crate::account::{Account, PcAdjustment, Reason, Unit, Warning};
+use crate::account::{Account, Entry, PcAdjustment, Reason, Unit, Warning};
 use crate::error::{Error, refuse};
 use crate::pca;
 
@@ -26,10 +26,14 @@ pub struct Outcome {
     pub inflation: Vec<Option<f64>>,
     /// Each trait's lead variants, strongest first.
     pub leads: Vec<Vec<Hit>>,
+    /// The columns of the sheets that the tests were adjusted for. A merged scan does not list them.
+    pub covariates: Vec<String>,
     /// The PCs that the tests were adjusted for, if any.
     pub pcs: Option<PcAdjustment>,
     /// The PCA that they came from, if the scan made it.
     pub pca: Option<pca::Outcome>,
+    /// What goes beside each table, if they are for the GWAS Catalog.
+    pub catalog: Option<CatalogMetadata>,
     /// Whether it is to be merged.
     pub is_shard: bool,
     /// What was assumed and left out, and what the results call for.
@@ -89,7 +93,18 @@ impl Outcome {
         account.note_named(Warning::Inflated, inflated);
         let untested = scan.traits.iter().map(|scanned| scanned.summary.untested).max().unwrap_or(0);
         account.set_aside(untested, Unit::Variant, Reason::Untestable { fewer_for_some: scan.traits.len() > 1 });
-        Self { scan, inflation, leads, pcs, pca: None, is_shard: false, account, before_results }
+        Self {
+            scan,
+            inflation,
+            leads,
+            covariates: Vec::new(),
+            pcs,
+            pca: None,
+            catalog: None,
+            is_shard: false,
+            account,
+            before_results,
+        }
     }
 
     /// Refuses a whole scan that tested nothing, giving the `cause` if one is known.
@@ -123,11 +138,11 @@ impl Outcome {
             .with("loci", |i| self.leads[i].len())
     }
 
-    /// A row for each of these hits.
+    /// A row for each of these hits. If the scan has a case/control trait, there are odds ratios and their 95% intervals.
     pub fn hit_table<'a>(&'a self, hits: &'a [TraitHit]) -> ResultTable<'a> {
         let variant = |i: usize| self.scan.variants.get(hits[i].hit.variant);
         let result = |i: usize| hits[i].hit.association;
-        ResultTable::new(hits.len())
+        let table = ResultTable::new(hits.len())
             .with("trait", |i| &self.scan.traits[hits[i].trait_index].name)
             .with("rsid", move |i| variant(i).id)
             .with("chromosome", move |i| variant(i).chromosome)
@@ -137,7 +152,18 @@ impl Outcome {
             .with("beta", move |i| result(i).beta)
             .with("standard_error", move |i| result(i).std_error)
             .with("effect_allele_frequency", move |i| result(i).frequency)
-            .with("p_value", move |i| result(i).p_value)
+            .with("p_value", move |i| result(i).p_value);
+        if self.scan.traits.iter().all(|scanned| scanned.cases.is_none()) {
+            return table;
+        }
+        let odds = move |i: usize, part: fn(OddsRatio) -> f64| {
+            let is_binary = self.scan.traits[hits[i].trait_index].cases.is_some();
+            if is_binary { part(result(i).odds_ratio()) } else { f64::NAN }
+        };
+        table
+            .with("odds_ratio", move |i| odds(i, |odds| odds.estimate))
+            .with("ci_lower", move |i| odds(i, |odds| odds.low))
+            .with("ci_upper", move |i| odds(i, |odds| odds.high))
     }
 
     /// Every trait's lead variants.
@@ -159,7 +185,14 @@ impl Outcome {
         }
         if self.is_shard {
             out.write(Shard::FILE, |file| self.scan.write(file))?;
-            ShardAccount::new(self.pcs.clone(), &self.before_results).save(out)?;
+            let entries = self.before_results.entries().iter().map(Entry::record).collect();
+            ShardAccount { pcs: self.pcs.clone(), catalog: self.catalog.clone(), entries }.save(out)?;
+        } else if let Some(catalog) = &self.catalog {
+            for scanned in &self.scan.traits {
+                if let Some(table) = &scanned.table {
+                    catalog.save(out, &table.file, &scanned.name, scanned.samples, scanned.cases)?;
+                }
+            }
         }
         Ok(())
     }

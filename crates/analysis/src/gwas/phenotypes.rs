@@ -16,6 +16,8 @@ use crate::study::Sheet;
 pub(super) struct Described {
     pub samples: Vec<usize>,
     pub covariates: Mat<f64>,
+    /// The columns that the covariates are made from.
+    pub inputs: Vec<String>,
     pub traits: Vec<Trait>,
 }
 
@@ -55,7 +57,7 @@ impl Described {
         for (&row, values) in design.rows().iter().zip(complete.row_iter()) {
             covariates.row_mut(row).copy_from(values);
         }
-        Ok(Self { samples, covariates, traits })
+        Ok(Self { samples, covariates, inputs: design.spec().inputs().to_vec(), traits })
     }
 }
 

@@ -39,21 +39,24 @@ impl Plan {
         let described = Described::read(study.sheet(), self, &mut account)?;
         let ancestry = Ancestry::find(study, self.pcs, &mut account, resources)?;
 
-        let variants = genotypes.chosen_variants();
-        let source = genotypes.calls_of(&described.samples, variants);
+        let mut variants = genotypes.chosen_variants().to_vec();
+        sink.arrange(&mut variants);
+        let source = genotypes.calls_of(&described.samples, &variants);
         let ploidies: Vec<Ploidy> = variants.iter().map(|&variant| genotypes.ploidy_of(variant)).collect();
         if ploidies.iter().any(|ploidy| ploidy.single_sex().is_some()) {
             genotypes.require_clear_sexes()?;
         }
+        let covariates = described.inputs.clone();
         let phenotypes = self.phenotypes(study, described, &ancestry, &mut account)?;
         self.describe_coding(&source, &ploidies, &phenotypes, &mut account);
         let scan = Scan::of(phenotypes, &ploidies)?
             .with_rules(Rules { least_quality: self.least_quality, ..Rules::default() });
         describe_traits(scan.phenotypes().traits(), &mut account);
 
-        let (results, first_note) = self.test_variants(&scan, genotypes, &source, sink, resources)?;
+        let (results, first_note) = self.test_variants(&scan, genotypes, &variants, &source, sink, resources)?;
         let mut outcome = Outcome::new(results, ancestry.adjustment, account);
         outcome.require_a_test(first_note)?;
+        outcome.covariates = covariates;
         outcome.pca = ancestry.pca;
         outcome.is_shard = self.shard.is_some();
         Ok(outcome)
@@ -67,7 +70,7 @@ impl Plan {
         ancestry: &Ancestry,
         account: &mut Account,
     ) -> Result<Phenotypes, Error> {
-        let Described { samples, covariates, traits } = described;
+        let Described { samples, covariates, traits, .. } = described;
         let unplaced = samples.iter().filter(|&&sample| !ancestry.scores.row(sample).is_all_finite());
         account.set_aside_named(unplaced.map(|&sample| &study.samples()[sample]), Unit::Sample, Reason::NoPcs);
         let all_sexes = study.genotypes()?.sexes();
@@ -86,22 +89,22 @@ impl Plan {
         Ok(phenotypes)
     }
 
-    /// `source` has the scan's samples and the chosen variants of `genotypes`. The note is the first result's.
+    /// `source` has the scan's samples and these `variants` of `genotypes`. The note is the first result's.
     fn test_variants<S: Sink>(
         &self,
         scan: &Scan,
         genotypes: &Genotyped,
+        variants: &[usize],
         source: &dyn GenotypeSource,
         sink: &mut S,
         resources: Resources,
     ) -> Result<(Shard, Option<Note>), Error> {
         let table = genotypes.table();
-        let variants = genotypes.chosen_variants();
         let traits = scan.phenotypes().traits();
         let genome = Genome::new(table, variants.iter().copied());
         let share = self.shard.unwrap_or(Share { number: 1, count: 1 });
         let fingerprints = match self.shard {
-            Some(_) => fingerprints(self, genotypes, source, scan.phenotypes())?,
+            Some(_) => fingerprints(self, genotypes, variants, source, scan.phenotypes())?,
             None => Vec::new(),
         };
 

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use eigene_io::OutputDir;
+use eigene_io::output::CatalogMetadata;
 use serde::{Deserialize, Serialize};
 
-use crate::account::{Account, PcAdjustment, Record};
+use crate::account::{PcAdjustment, Record};
 use crate::error::{Error, refuse};
 
 const FILE: &str = "shard.account.json";
@@ -14,6 +15,7 @@ const FILE: &str = "shard.account.json";
 #[derive(Serialize, Deserialize)]
 pub(super) struct ShardAccount {
     pub pcs: Option<PcAdjustment>,
+    pub catalog: Option<CatalogMetadata>,
     pub entries: Vec<Record>,
 }
 
@@ -25,10 +27,6 @@ enum Stored {
 }
 
 impl ShardAccount {
-    pub fn new(pcs: Option<PcAdjustment>, account: &Account) -> Self {
-        Self { pcs, entries: account.entries().iter().map(|entry| entry.record()).collect() }
-    }
-
     pub fn save(&self, out: &OutputDir) -> Result<(), Error> {
         Ok(out.write(FILE, |file| Ok(serde_json::to_writer_pretty(file, self)?))?)
     }
@@ -49,6 +47,6 @@ impl ShardAccount {
             let count = pcs.split(' ').next()?.replace(',', "").parse().ok()?;
             Some(PcAdjustment::Given { count, origin: origin.into() })
         });
-        Self { pcs, entries }
+        Self { pcs, catalog: None, entries }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use eigene_io::OutputDir;
-use eigene_io::output::{FinishedTable, ScanFormat, ScanTable};
+use eigene_io::output::{FinishedTable, ScanFormat, StreamedTable};
 use eigene_model::scan::{Association, Trait};
 
 use super::outcome::reserve_names;
@@ -23,6 +23,9 @@ pub struct Row {
 pub trait Sink: Sync {
     /// What some rows become on their way.
     type Piece: Send;
+
+    /// May change the order in which the variants are scanned.
+    fn arrange(&self, _variants: &mut [usize]) {}
 
     /// Is told the traits, before any row.
     fn begin(&mut self, traits: &[Trait]) -> Result<(), Error>;
@@ -52,7 +55,7 @@ pub struct Collected(Vec<Mutex<Vec<Row>>>);
 pub struct Tables<'a> {
     out: &'a OutputDir,
     format: ScanFormat<'a>,
-    tables: Vec<Mutex<ScanTable>>,
+    tables: Vec<Mutex<StreamedTable>>,
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -108,20 +111,29 @@ impl<'a> Tables<'a> {
         Self { out, format: ScanFormat::new(genotypes.table(), bgzip), tables: Vec::new() }
     }
 
-    /// With chromosomes numbered as the GWAS Catalog asks.
+    /// With only what the GWAS Catalog takes, under its names.
     pub fn for_catalog(self, genotypes: &Genotyped) -> Self {
         Self { format: self.format.for_catalog(genotypes.ploidies()), ..self }
+    }
+
+    /// Whether a variant of the study's table can have a row.
+    pub fn takes(&self, variant: usize) -> bool {
+        self.format.takes(variant)
     }
 }
 
 impl Sink for Tables<'_> {
     type Piece = Vec<u8>;
 
+    fn arrange(&self, variants: &mut [usize]) {
+        self.format.arrange(variants);
+    }
+
     fn begin(&mut self, traits: &[Trait]) -> Result<(), Error> {
         reserve_names(self.out);
         for scanned in traits {
             let name = self.format.file_name(&self.out.stem_for(&scanned.name));
-            self.tables.push(ScanTable::create(self.out, name)?.into());
+            self.tables.push(StreamedTable::create(self.out, name, ScanFormat::HEADER)?.into());
         }
         Ok(())
     }

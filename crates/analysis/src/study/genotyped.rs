@@ -90,7 +90,7 @@ impl Genotyped {
         self.ploidies[self.table().loci()[variant].chromosome as usize]
     }
 
-    /// The calls of all the study's samples at some rising variants.
+    /// The calls of all the study's samples at some variants.
     pub fn calls<'a>(&'a self, variants: &'a [usize]) -> Subset<'a> {
         Subset::new(self.file.source(), variants).with_samples(&self.samples_in_file)
     }
@@ -100,7 +100,7 @@ impl Genotyped {
         Subset::of_samples(self.file.source(), &self.samples_in_file)
     }
 
-    /// The calls of some of the study's samples at some rising variants.
+    /// The calls of some of the study's samples at some variants.
     pub fn calls_of<'a>(&'a self, samples: &[usize], variants: &'a [usize]) -> Subset<'a> {
         let in_file: Vec<usize> = samples.iter().map(|&sample| self.samples_in_file[sample]).collect();
         Subset::new(self.file.source(), variants).with_samples(&in_file)

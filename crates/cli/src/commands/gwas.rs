@@ -63,12 +63,15 @@ pub(super) struct Arguments {
     /// Write only the rows with a p-value up to this
     #[arg(long, value_name = "P", value_parser = options::share)]
     max_p: Option<f64>,
-    /// Compress the tables with bgzip
+    /// Compress the tables with bgzip, and sort them for tabix
     #[arg(long)]
     bgzip: bool,
-    /// Number the chromosomes as the GWAS Catalog asks: no chr, and X, Y and MT as 23, 24 and 25
-    #[arg(long)]
+    /// Write only what the GWAS Catalog takes, with X, Y and MT as 23, 24 and 25, and its metadata files
+    #[arg(long, conflicts_with = "max_p")]
     gwas_catalog: bool,
+    /// The genome build for those metadata, such as GRCh38
+    #[arg(long, value_name = "NAME", requires = "gwas_catalog")]
+    genome_build: Option<String>,
 }
 
 fn shard(text: &str) -> Result<Share, String> {
@@ -122,6 +125,7 @@ impl Arguments {
             selection: self.samples.selection(&self.places),
             bgzip: self.bgzip,
             for_catalog: self.gwas_catalog,
+            genome_build: self.genome_build.clone(),
             plan,
         };
         let others =

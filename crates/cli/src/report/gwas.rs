@@ -3,7 +3,7 @@
 use eigene_io::ShardTrait;
 use eigene_io::output::{p_value_text, significant};
 use eigene_model::names::count;
-use eigene_model::scan::{GENOME_WIDE, Hit};
+use eigene_model::scan::{GENOME_WIDE, Hit, OddsRatio};
 use eigene_model::uniform_band;
 
 use super::{Report, figures};
@@ -43,12 +43,15 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
                 let number =
                     if leads.len() == 1 { "1 locus reaches".into() } else { format!("{} loci reach", leads.len()) };
                 let (allele, result) = (scan.variants.get(lead.variant).alternative, lead.association);
-                format!(
-                    "{number} p < 5e-8, led by {} (β = {} for each {allele}, p = {})",
-                    name_of(outcome, lead),
-                    significant(result.beta, 3),
-                    p_value_text(result.p_value, 2)
-                )
+                let effect = if own.cases.is_some() {
+                    let OddsRatio { estimate, low, high } = result.odds_ratio();
+                    let [estimate, low, high] = [estimate, low, high].map(|value| significant(value, 3));
+                    format!("odds ratio {estimate} for each {allele}, 95% interval {low} to {high}")
+                } else {
+                    format!("β = {} for each {allele}", significant(result.beta, 3))
+                };
+                let p_value = p_value_text(result.p_value, 2);
+                format!("{number} p < 5e-8, led by {} ({effect}, p = {p_value})", name_of(outcome, lead))
             }
         };
         let lambda = outcome.inflation[place].map(|lambda| format!("; λ = {lambda:.3}")).unwrap_or_default();

@@ -10,5 +10,6 @@ mod models;
 mod outside;
 mod reference;
 mod results;
+mod scan_tables;
 mod scratch;
 mod tools;

@@ -26,13 +26,18 @@ fn rises(places: &[usize]) -> bool {
     places.is_sorted_by(|a, b| a < b)
 }
 
+/// The variants in rising order, and the place there of each as it was given.
+fn sort(variants: &[usize]) -> (Vec<usize>, Vec<usize>) {
+    let mut sorted = variants.to_vec();
+    sorted.sort_unstable();
+    sorted.dedup();
+    let places = variants.iter().map(|variant| sorted.partition_point(|other| other < variant)).collect();
+    (sorted, places)
+}
+
 impl<'a> Subset<'a> {
-    /// The given variants, with all the samples.
-    ///
-    /// # Panics
-    /// Unless the variants rise.
+    /// The given variants in the order given, with all the samples. Rising order is read fastest.
     pub fn new(source: &'a dyn GenotypeSource, variants: &'a [usize]) -> Self {
-        assert!(rises(variants), "the variants of a subset must rise");
         Self { source, variants: Some(variants), samples: Samples::All, spare: Pool::default() }
     }
 
@@ -64,10 +69,25 @@ impl<'a> Subset<'a> {
         variants.iter().map(|&variant| self.variants.map_or(variant, |chosen| chosen[variant])).collect()
     }
 
+    /// Reads all the samples of the source's `variants`, which may be in any order.
+    fn read_source(&self, variants: &[usize], block: &mut GenotypeBlock) -> Result<(), SourceError> {
+        if rises(variants) {
+            return self.source.read(variants, block);
+        }
+        let (sorted, rows) = sort(variants);
+        self.spare.with(|in_order| {
+            self.source.read(&sorted, in_order)?;
+            block.fill(self.source.samples(), rows.len(), |row, bytes| {
+                bytes.copy_from_slice(in_order.row(rows[row]).bytes());
+                Ok(())
+            })
+        })
+    }
+
     /// Reads all the samples of the source's `variants`, and hands them to `narrow`.
     fn read_whole(&self, variants: &[usize], narrow: impl FnOnce(&GenotypeBlock)) -> Result<(), SourceError> {
         self.spare.with(|whole| {
-            self.source.read(variants, whole)?;
+            self.read_source(variants, whole)?;
             narrow(whole);
             Ok(())
         })
@@ -100,7 +120,7 @@ impl GenotypeSource for Subset<'_> {
     fn read(&self, variants: &[usize], block: &mut GenotypeBlock) -> Result<(), SourceError> {
         let variants = self.in_source(variants);
         match &self.samples {
-            Samples::All => self.source.read(&variants, block),
+            Samples::All => self.read_source(&variants, block),
             Samples::InOrder(set) => self.read_whole(&variants, |whole| set.copy(whole, block)),
             Samples::Reordered(samples) => self.read_whole(&variants, |whole| gather(whole, samples, block)),
         }
@@ -111,8 +131,15 @@ impl GenotypeSource for Subset<'_> {
     }
 
     fn read_dosages(&self, variants: &[usize], out: &mut Vec<f32>) -> Result<(), SourceError> {
-        self.source.read_dosages(&self.in_source(variants), out)?;
+        let variants = self.in_source(variants);
         let width = self.source.samples();
+        if rises(&variants) {
+            self.source.read_dosages(&variants, out)?;
+        } else {
+            let (sorted, rows) = sort(&variants);
+            self.source.read_dosages(&sorted, out)?;
+            *out = rows.iter().flat_map(|row| &out[row * width..][..width]).copied().collect();
+        }
         match &self.samples {
             Samples::All => {}
             Samples::InOrder(set) => set.apply_to_rows(out, width),

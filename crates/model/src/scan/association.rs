@@ -1,5 +1,6 @@
 //! The result at one variant.
 
+use crate::distribution::normal_quantile;
 use crate::p_value::PValue;
 
 /// A covariate, or the genotype, counts as determined by the others below this share of its variation.
@@ -20,6 +21,25 @@ pub struct Association {
     pub samples: u32,
     /// Why there is no test, or why it is not the usual one.
     pub note: Option<Note>,
+}
+
+/// The odds ratio for each copy of an allele, and its 95% interval.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct OddsRatio {
+    /// e^β.
+    pub estimate: f64,
+    /// The lower end.
+    pub low: f64,
+    /// The upper end.
+    pub high: f64,
+}
+
+impl Association {
+    /// For a case/control trait. The interval is Wald's.
+    pub fn odds_ratio(&self) -> OddsRatio {
+        let reach = normal_quantile(0.975) * self.std_error;
+        OddsRatio { estimate: self.beta.exp(), low: (self.beta - reach).exp(), high: (self.beta + reach).exp() }
+    }
 }
 
 /// What is special about a result.
