@@ -49,7 +49,12 @@ add_case(as_is, tables = list(pca.eigenvec = vectors[abs(vectors$PC1) > 0.01 & a
 kin <- read_plink("pca.kin0")
 write_tsv(data.frame(sample_1 = kin$IID2, sample_2 = kin$IID1, kinship = kin$KINSHIP)[order(kin$IID2, kin$IID1), ], "kinship.tsv")
 
-scan_command <- function(input, ...) c("gwas", input, "cbind(height, weight, ill) ~ age + centre", "--samples", "people.tsv", "--pcs", "0", ...)
+plink("--bfile", scratch("cohort"), "--chr 1-4 --nonfounders --missing --het --hardy --freq --out", scratch("checks"))
+checks <- function(ending) read.delim(scratch(paste0("checks.", ending)))
+write_tsv(data.frame(sample = people, missing_rate = checks("smiss")$F_MISS, inbreeding = checks("het")$F), "sample_measures.tsv")
+write_tsv(data.frame(variant = checks("vmiss")$ID, missing_rate = checks("vmiss")$F_MISS, alt_frequency = checks("afreq")$ALT_FREQS, hwe_p = checks("hardy")$P), "variant_measures.tsv")
+
+scan_command <- function(input, ...) c("gwas", input, "cbind(height, weight, ill) ~ age + centre", "--samples", "people.tsv", "--as-is", ...)
 from_plink <- function(input, step) {
   plink(input, "--pheno", file.path(folder, "people.tsv"), "--pheno-name height weight ill --covar-name age centre --glm omit-ref hide-covar no-firth cols=+beta --out", scratch("scan"))
   columns <- function(name) with(subset(read_plink(name), !is.na(P)), data.frame(rsid = ID, beta = BETA, standard_error = SE, p_value = P, n = OBS_CT))

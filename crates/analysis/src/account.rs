@@ -179,7 +179,7 @@ impl Entry {
 impl Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.within_pca {
-            f.write_str("PCA: ")?;
+            f.write_str(if self.kind() == Kind::SetAside { "for the PCA only, " } else { "PCA: " })?;
         }
         let number = self.count.unwrap_or(0);
         match &self.fact {

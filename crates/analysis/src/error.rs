@@ -99,7 +99,7 @@ fn io_advice(error: &eigene_io::Error) -> String {
     }
 }
 
-fn pca_advice(error: &eigene_pca::Error) -> &'static str {
+pub(crate) fn pca_advice(error: &eigene_pca::Error) -> &'static str {
     match error {
         eigene_pca::Error::AboveRank { .. } => "; ask for fewer with -k",
         eigene_pca::Error::TooLarge { .. } => "; raise --memory, or leave out --relatedness",

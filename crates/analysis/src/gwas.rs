@@ -1,14 +1,16 @@
 //! The test of every variant, adjusted for PCs.
 
-mod ancestry;
+pub(crate) mod ancestry;
+pub(crate) mod cohort;
 mod fingerprints;
 mod genome;
 mod merge;
 mod outcome;
-mod phenotypes;
+pub(crate) mod phenotypes;
 mod plan;
 mod relatives;
 mod scan;
+pub(crate) mod scanned;
 mod shard_account;
 mod sink;
 
@@ -20,9 +22,9 @@ use eigene_linalg::Resources;
 use eigene_model::Formula;
 pub use genome::Genome;
 pub use merge::merge;
-pub use outcome::{Outcome, TraitHit};
-pub use plan::{Plan, RelativesRule, Share};
-pub use sink::{Collected, Discard, Row, Sink, Tables};
+pub use outcome::{Method, Outcome, TraitHit};
+pub use plan::{LoneValues, Plan, RelativesRule, Share};
+pub use sink::{CheckRow, Collected, Discard, Piece, Row, Sink, Tables, Written};
 
 use crate::account::{Account, Choice, PcAdjustment, Reason, Unit, Warning};
 use crate::error::{Error, refuse};
@@ -105,9 +107,9 @@ impl Settings {
         }
         let mut outcome = self.plan.analyze(&study, &mut tables, resources)?;
         if self.for_catalog {
-            let mut covariates = outcome.covariates.clone();
+            let mut covariates = outcome.method.covariates.clone();
             covariates.extend(pc_names(outcome.pcs.as_ref().map_or(0, PcAdjustment::count)));
-            outcome.catalog = Some(CatalogMetadata { genome_build: self.genome_build.clone(), covariates });
+            outcome.method.catalog = Some(CatalogMetadata { genome_build: self.genome_build.clone(), covariates });
         }
         outcome.save(out)?;
         Ok(outcome)

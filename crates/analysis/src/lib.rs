@@ -29,6 +29,7 @@
 //! within a step on genotypes, and between the steps on a matrix.
 
 pub mod account;
+pub mod checks;
 pub mod de;
 mod error;
 mod estimates;
@@ -36,6 +37,7 @@ pub mod gwas;
 pub mod lm;
 pub mod pca;
 pub mod project;
+pub mod qc;
 pub mod simulate;
 mod study;
 pub mod ttest;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use eigene_io::output::{Format, ResultTable};
 use eigene_io::{
-    Features, Genotypes, Harmonized, Matrix, OutputDir, Relatives, SavedModel, Scores, Table, TableOptions, Variants,
+    Contents, Features, Genotypes, Harmonized, Matrix, OutputDir, Relatives, SavedModel, Scores, Table, TableOptions,
+    Variants,
 };
 use eigene_linalg::Resources;
 use eigene_model::genes::{Reference, ValueKind};
@@ -214,7 +215,7 @@ impl Outcome {
     /// Writes `scores.tsv` and `coverage.tsv`.
     pub fn save(&self, out: &OutputDir) -> Result<(), Error> {
         self.score_table().save(out, Scores::STEM, Format::Tsv)?;
-        Relatives::Unknown.save(out, "")?;
+        Contents::new(Relatives::Unknown, false).save(out, "")?;
         let coverage = ResultTable::new(self.samples.len())
             .with("sample", |i| &self.samples[i])
             .with("coverage", |i| self.projection.coverage[i]);

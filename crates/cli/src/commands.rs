@@ -1,5 +1,6 @@
 //! The command line: one thin module for each command, which parses, calls an analysis, and shows it.
 
+mod checks;
 mod de;
 mod demo;
 mod explain;
@@ -9,6 +10,7 @@ mod manual;
 mod options;
 mod pca;
 mod project;
+mod qc;
 mod run;
 mod simulate;
 mod ttest;
@@ -55,7 +57,8 @@ enum Command {
     De(de::Arguments),
     Pca(pca::Arguments),
     Project(project::Arguments),
-    Gwas(gwas::Arguments),
+    Qc(qc::Arguments),
+    Gwas(Box<gwas::Arguments>),
     Merge(gwas::MergeArguments),
     Workflow(workflow::Arguments),
     Simulate(simulate::Arguments),
@@ -104,6 +107,7 @@ impl Arguments {
             Command::De(arguments) => arguments.run(context),
             Command::Pca(arguments) => arguments.run(context),
             Command::Project(arguments) => arguments.run(context),
+            Command::Qc(arguments) => arguments.run(context),
             Command::Gwas(arguments) => arguments.run(context),
             Command::Merge(arguments) => arguments.run(context),
             Command::Workflow(arguments) => arguments.run(context),

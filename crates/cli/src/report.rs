@@ -1,11 +1,13 @@
 //! The one-file report, and its figures as files. Each submodule words and draws one analysis.
 
+mod checks;
 pub mod de;
 mod figures;
 pub mod gwas;
 pub mod lm;
 pub mod pca;
 pub mod project;
+pub mod qc;
 mod references;
 pub mod simulate;
 pub mod ttest;

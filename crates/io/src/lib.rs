@@ -36,7 +36,10 @@ pub use lists::{Interval, read_intervals, read_list, read_sample_list, read_tran
 pub use matching::{Matching, NameRule, SampleNames};
 pub use matrix::{Annotation, Matrix, MatrixFile, MatrixNotes};
 pub use output::OutputDir;
-pub use saved::{Extent, Features, PairTable, Relatives, SavedModel, SavedPcs, Scores, Shard, ShardTrait, pc_names};
+pub use saved::{
+    Contents, Extent, Features, MEASURES_STEM, PairTable, Relatives, SavedModel, SavedPcs, Scores, Shard, ShardTrait,
+    measure_table, pc_names, read_measures,
+};
 pub use table::{Decimal, Table, TableOptions};
 // Their types are in this interface, so a user gets them at the versions that match.
 pub use {eigene_linalg as linalg, eigene_model as model, eigene_pca as pca, polars};

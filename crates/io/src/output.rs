@@ -1,6 +1,7 @@
 //! Writing results: whole or not at all, and only over what an earlier run wrote.
 
 mod catalog;
+mod checks;
 mod exchange;
 mod listing;
 mod number;
@@ -17,6 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 pub use catalog::CatalogMetadata;
+pub use checks::CheckFormat;
 use eigene_model::names::free_file_name;
 use exchange::{Journal, Staging};
 pub use listing::Summed;

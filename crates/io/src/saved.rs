@@ -3,6 +3,7 @@
 //! A model or a shard is eight bytes of magic, a little-endian `u32` version, a postcard payload, and a CRC-32 of
 //! all before it. The types named `…V1` are that payload, and never change: a new layout gets new ones.
 
+mod measures;
 mod model;
 mod scores;
 mod shard;
@@ -10,8 +11,9 @@ mod shard;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+pub use measures::{MEASURES_STEM, measure_table, read_measures};
 pub use model::{Features, SavedModel};
-pub use scores::{PairTable, Relatives, SavedPcs, Scores, pc_names};
+pub use scores::{Contents, PairTable, Relatives, SavedPcs, Scores, pc_names};
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};
 pub use shard::{Extent, Shard, ShardTrait};

@@ -78,17 +78,6 @@ impl Options {
     ) -> Result<(Vec<usize>, Removed), Error> {
         filter::apply(source, loci, self, resources).map(|filtered| (filtered.pruned, filtered.removed))
     }
-
-    /// The first three steps alone: the related pairs, unless they are not looked for.
-    pub fn find_relatives(
-        &self,
-        source: &dyn GenotypeSource,
-        loci: &[Locus],
-        resources: Resources,
-    ) -> Result<Kinship, Error> {
-        let mut filtered = filter::apply(source, loci, self, resources)?;
-        Ok(relatives::set_aside(source, &mut filtered, self, resources)?)
-    }
 }
 
 impl CohortPca {

@@ -32,6 +32,20 @@ pub struct SampleMeasures {
     pub ancestry_z: f64,
 }
 
+impl SampleMeasures {
+    /// Those of a sample that was not measured.
+    pub const NONE: Self = Self {
+        missing_rate: f64::NAN,
+        heterozygosity: f64::NAN,
+        inbreeding: f64::NAN,
+        expected_inbreeding: f64::NAN,
+        heterozygosity_z: f64::NAN,
+        x_inbreeding: f64::NAN,
+        genetic_sex: None,
+        ancestry_z: f64::NAN,
+    };
+}
+
 /// The measures on the autosomes. `scores` is samples × the PCs that stand above the noise, which rest on
 /// this many `variants`, and `sound` lists the samples that others may be compared with.
 pub(crate) fn measure(tallies: &[Tally], scores: MatRef<f64>, variants: usize, sound: &[usize]) -> Vec<SampleMeasures> {
@@ -44,9 +58,8 @@ pub(crate) fn measure(tallies: &[Tally], scores: MatRef<f64>, variants: usize, s
         inbreeding: inbreeding[sample],
         expected_inbreeding: expectations[sample].median,
         heterozygosity_z: expectations[sample].z(inbreeding[sample]),
-        x_inbreeding: f64::NAN,
-        genetic_sex: None,
         ancestry_z: distances[sample],
+        ..SampleMeasures::NONE
     };
     tallies.iter().enumerate().map(measures).collect()
 }

@@ -86,8 +86,12 @@ pub enum Choice {
     HaploidCoding,
     /// A trait has this many cases and controls, marked by these values.
     BinaryTrait { name: String, cases: usize, controls: usize, case: String, control: String },
-    /// A trait is quantitative, in this many samples.
-    QuantitativeTrait { name: String, samples: usize },
+    /// A trait is quantitative, in this many samples, and has this range.
+    QuantitativeTrait { name: String, samples: usize, least: f64, greatest: f64 },
+    /// Variants are checked in the samples of each trait, and the counts and the table are those of this one.
+    ChecksShownFor(String),
+    /// Missing calls are held against this trait.
+    MissingnessBy(String),
     /// This many of a model's features were found: variants by `by`, and rows by their IDs.
     MatchedFeatures { matched: usize, total: usize, by: Option<MatchedBy> },
     /// This many matched variants count the other allele, and this many are on the other strand.
@@ -239,7 +243,9 @@ impl fmt::Display for Choice {
                 write!(f, "numeric covariates are held at their means, unless a condition sets them: {}", list(means))
             }
             Self::Adjusted(pcs) => write!(f, "adjusted for {pcs}"),
-            Self::RelativesSought(origin) => write!(f, "{origin} lists no relatives, so they were looked for here"),
+            Self::RelativesSought(origin) => {
+                write!(f, "{origin} lists no relatives, so they were looked for here, and the samples measured")
+            }
             Self::RankNormalized => write!(f, "quantitative traits were replaced by the normal scores of their ranks"),
             Self::DosagesTested(least) => {
                 write!(f, "dosages are used, and variants with an imputation quality under {least} are not tested")
@@ -258,9 +264,18 @@ impl fmt::Display for Choice {
                 let controls = count(*controls, "control");
                 write!(f, "{name} is case/control: {cases} ({case}) and {controls} ({control})")
             }
-            Self::QuantitativeTrait { name, samples } => {
-                write!(f, "{name} is quantitative, in {} samples", thousands(*samples))
+            Self::QuantitativeTrait { name, samples, least, greatest } => {
+                let [least, greatest] = [least, greatest].map(|value| significant(*value, 4));
+                write!(f, "{name} is quantitative, in {} samples, from {least} to {greatest}", thousands(*samples))
             }
+            Self::ChecksShownFor(name) => write!(
+                f,
+                "each trait's variants are checked in its own samples; the counts here and the files in qc are those of {name}"
+            ),
+            Self::MissingnessBy(name) => write!(
+                f,
+                "variants are checked in the samples that have {name}, and their missing calls are held against it"
+            ),
             Self::MatchedFeatures { matched, total, by } => {
                 let share = percent(*matched as f64 / *total as f64);
                 let how = match by {

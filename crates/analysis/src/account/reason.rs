@@ -4,6 +4,7 @@ use std::fmt;
 
 use eigene_io::output::percent;
 use eigene_model::names::list;
+use eigene_model::scan::{Check, VariantLimits};
 use eigene_pca::prune::Pruning;
 
 /// What was left out.
@@ -96,6 +97,16 @@ pub enum Reason {
         /// Whether some traits lost fewer.
         fewer_for_some: bool,
     },
+    /// Its heterozygosity is more than this many SDs from that of its ancestry.
+    OddHeterozygosity(f64),
+    /// Its genotypes contradict its stated sex.
+    WrongSex,
+    /// It is the same as a sample that stays.
+    Duplicate,
+    /// It is a variant that fails a check with these limits.
+    Failed(Check, VariantLimits),
+    /// It lies far beyond all the other values of this trait.
+    LoneValue(String),
     /// Its sex is unknown, so it cannot be tested on X.
     UnknownSex,
     /// It cannot be tested.
@@ -131,6 +142,7 @@ impl Reason {
     pub(super) fn verb(&self) -> &'static str {
         match self {
             Self::ProjectedAsIncomplete(_) | Self::ProjectedAsRelative(_) => "set aside and projected",
+            Self::Failed(..) => "rejected",
             _ => "left out",
         }
     }
@@ -176,6 +188,13 @@ impl fmt::Display for Reason {
             Self::ProjectedAsRelative(most) => write!(f, "with kinship over {most} to a fitted one"),
             Self::NoPcs => write!(f, "with no PCs, which `eigene project` would give them"),
             Self::Related { fewer_for_some } => write!(f, "related to a tested one{}", or_fewer(*fewer_for_some)),
+            Self::OddHeterozygosity(most) => {
+                write!(f, "with heterozygosity over {most} SDs from that of their ancestry")
+            }
+            Self::WrongSex => write!(f, "whose genotypes contradict the stated sex"),
+            Self::Duplicate => write!(f, "as duplicates or identical twins"),
+            Self::Failed(check, limits) => word_failure(*check, limits, f),
+            Self::LoneValue(name) => write!(f, "from {name}, with a value far beyond all the others"),
             Self::UnknownSex => write!(f, "of unknown sex, on X or Z only"),
             Self::Untestable { fewer_for_some } => {
                 write!(f, "that cannot be tested{}; the note in each row says why", or_fewer(*fewer_for_some))
@@ -186,5 +205,20 @@ impl fmt::Display for Reason {
             Self::LowQuality(least) => write!(f, "with a stated imputation quality under {least}"),
             Self::AmbiguousStrand => write!(f, "of A/T or C/G, whose strand cannot be told now that strands disagree"),
         }
+    }
+}
+
+fn word_failure(check: Check, limits: &VariantLimits, f: &mut fmt::Formatter) -> fmt::Result {
+    match check {
+        Check::CallRate => write!(f, "{}", Reason::MissingCalls(limits.max_missing.unwrap_or(1.0))),
+        Check::MinorAllele => {
+            let count = limits.min_count.map(|least| format!("under {least} copies of the minor allele"));
+            let frequency =
+                limits.min_frequency.map(|least| format!("a minor allele frequency under {}", percent(least)));
+            write!(f, "with {}", count.into_iter().chain(frequency).collect::<Vec<_>>().join(" or "))
+        }
+        Check::Quality => write!(f, "with a low imputation quality"),
+        Check::TraitMissingness => write!(f, "whose missing calls depend on the trait"),
+        Check::Equilibrium => write!(f, "further from Hardy–Weinberg equilibrium than the cohort explains"),
     }
 }

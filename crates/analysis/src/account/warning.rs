@@ -28,6 +28,8 @@ pub enum Warning {
     NoSamplePcs(String),
     /// Samples have scores, but no row in the sheet.
     Unlisted,
+    /// Samples are checked, but have no row in the sheet.
+    NotInSheet,
     /// Eigenvalues nearly tie.
     NearTies,
     /// The samples are one family, so only pairs with kinship over this were broken.
@@ -44,7 +46,17 @@ pub enum Warning {
     ThinCoverage,
     /// The PCs from here came with no relatives, and none could be looked for.
     KinshipUnchecked(String),
-    /// A scan checked neither structure nor kinship.
+    /// The PCs from here came with no measures of the samples.
+    SamplesUnchecked(String),
+    /// The genotypes are too few, for this cause, to say much of ancestry and kinship.
+    NotGenomeWide(String),
+    /// Both sexes are stated, and X or Z looks the same in all the samples.
+    OneGeneticSex,
+    /// Samples lie more than this many SDs out on a PC.
+    AncestryOutliers(f64),
+    /// Pairs of duplicates differ in their traits.
+    DuplicatesDiffer,
+    /// A scan checked neither structure, kinship nor the samples.
     Unadjusted,
     /// In one large family, a scan could break only the closest pairs.
     FamilyPartlyBroken,
@@ -91,6 +103,7 @@ impl Warning {
             Self::Inestimable => write!(f, "empty cells or confounded terms keep these from being estimated"),
             Self::NoSamplePcs(cause) => write!(f, "there is no plot of the samples' PCs: {cause}"),
             Self::Unlisted => write!(f, "the sheet does not list {samples}; they have scores, but no colour"),
+            Self::NotInSheet => write!(f, "the sheet does not list {samples}"),
             Self::NearTies => {
                 write!(f, "these PCs nearly tie, so the plane of each pair is well defined but the axes in it are not")
             }
@@ -121,8 +134,27 @@ impl Warning {
             ),
             Self::Unadjusted => write!(
                 f,
-                "with --pcs 0 the samples are tested as given: neither population structure nor kinship was checked"
+                "without PCs the samples are tested as given: neither their quality, population structure nor kinship was checked"
             ),
+            Self::SamplesUnchecked(origin) => write!(
+                f,
+                "{origin} has no measures of the samples, so their call rate, heterozygosity and sex were not checked; a default `eigene pca` takes them"
+            ),
+            Self::NotGenomeWide(cause) => {
+                write!(f, "{cause}, so heterozygosity, kinship and ancestry are judged only roughly")
+            }
+            Self::OneGeneticSex => {
+                write!(f, "X or Z shows the same number of copies in both stated sexes, so sex was not checked")
+            }
+            Self::AncestryOutliers(most) => {
+                write!(f, "kept {samples} over {most} SDs out on a PC, whose ancestry may be unlike the rest")
+            }
+            Self::DuplicatesDiffer => {
+                write!(
+                    f,
+                    "these samples have the same genotypes and different values, so unless they are twins one is mislabelled"
+                )
+            }
             Self::FamilyPartlyBroken => {
                 write!(f, "the samples are one large family, and only the closest pairs could be broken")
             }

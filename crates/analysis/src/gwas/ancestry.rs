@@ -1,4 +1,4 @@
-//! The PCs that a scan adjusts for, and the relatives among its samples.
+//! The genome-wide step of a scan: the PCs that it adjusts for, the relatives, and the measures of the samples.
 
 use std::collections::HashMap;
 
@@ -6,11 +6,14 @@ use eigene_io::{Relatives, SavedPcs};
 use eigene_linalg::genotype::Ploidy;
 use eigene_linalg::{Mat, Resources};
 use eigene_model::names::count;
-use eigene_pca::cohort::Options;
+use eigene_pca::cohort::{Filter, Options};
 use eigene_pca::kinship::RelatedPairs;
+use eigene_pca::samples::SampleMeasures;
 
+use super::plan::Plan;
 use crate::account::{Account, Choice, PcAdjustment, Warning};
-use crate::error::{Error, refuse};
+use crate::checks::SampleLimits;
+use crate::error::{Error, pca_advice, refuse};
 use crate::pca::{self, Input};
 use crate::study::{Genotyped, Study};
 
@@ -19,11 +22,13 @@ const DEFAULT_PCS: usize = 10;
 const LEAST_VARIANTS: usize = 1000;
 const OTHER_WAYS: &str = "give PCs from the whole genome with --pcs-from, or adjust for none with --pcs 0";
 
-/// The PCs and relatives of a study's samples.
-pub(super) struct Ancestry {
+/// What the whole genome says of a study's samples.
+pub(crate) struct Ancestry {
     /// Samples × PCs; NaN for a sample without any.
     pub scores: Mat<f64>,
     pub related: RelatedPairs,
+    /// For each sample, if they were taken.
+    pub measures: Option<Vec<SampleMeasures>>,
     pub adjustment: Option<PcAdjustment>,
     /// The PCA, if it was made here.
     pub pca: Option<pca::Outcome>,
@@ -31,53 +36,76 @@ pub(super) struct Ancestry {
 
 impl Ancestry {
     /// From the PCs that the study was given, or else from its genotypes.
-    pub fn find(
-        study: &Study,
-        wanted: Option<usize>,
+    pub(super) fn find(study: &Study, plan: &Plan, account: &mut Account, resources: Resources) -> Result<Self, Error> {
+        let limits = plan.limits_of_samples(study.pcs.is_some());
+        let steps = limits.pca_steps(&plan.variant_limits);
+        if let Some(saved) = &study.pcs {
+            let ancestry = Self::given(study, saved, plan.pcs, &steps, account, resources)?;
+            if ancestry.measures.is_none() && limits != SampleLimits::NONE {
+                account.note(Warning::SamplesUnchecked(saved.origin.clone()));
+            }
+            return Ok(ancestry);
+        }
+        if !plan.computes_pcs(false) {
+            account.note(Warning::Unadjusted);
+            let scores = Mat::zeros(study.samples().len(), 0);
+            return Ok(Self { scores, related: RelatedPairs::default(), measures: None, adjustment: None, pca: None });
+        }
+        Self::computed(study.genotypes()?, plan.pcs.unwrap_or(DEFAULT_PCS), steps, account, resources)
+    }
+
+    /// From a PCA that has every variant, whichever were chosen.
+    pub fn of_genome(genotypes: &Genotyped, steps: &Options, resources: Resources) -> Result<Self, Error> {
+        let variants = (0..genotypes.table().len()).collect();
+        let pca = pca::cohort::decompose(genotypes, variants, steps, Account::default(), resources)?;
+        let (related, measures) = match &pca.input {
+            Input::Genotypes(cohort) => (cohort.kinship.related_pairs(), Some(cohort.measures.clone())),
+            Input::Matrix(..) => (None, None),
+        };
+        let related = related.unwrap_or_default();
+        Ok(Self { scores: pca.scores.clone(), related, measures, adjustment: None, pca: Some(pca) })
+    }
+
+    /// With 0 `pcs`, the PCA serves only the checks.
+    fn computed(
+        genotypes: &Genotyped,
+        pcs: usize,
+        steps: Options,
         account: &mut Account,
         resources: Resources,
     ) -> Result<Self, Error> {
-        if let Some(saved) = &study.pcs {
-            return Self::given(study, saved, wanted, account, resources);
-        }
-        if wanted == Some(0) {
-            account.note(Warning::Unadjusted);
-            let scores = Mat::zeros(study.samples().len(), 0);
-            return Ok(Self { scores, related: RelatedPairs::default(), adjustment: None, pca: None });
-        }
-        Self::computed(study.genotypes()?, wanted.unwrap_or(DEFAULT_PCS), account, resources)
-    }
-
-    /// The PCA has every variant, whichever were chosen for the scan.
-    fn computed(genotypes: &Genotyped, pcs: usize, account: &mut Account, resources: Resources) -> Result<Self, Error> {
         if let Some(cause) = obstacle(genotypes) {
             refuse!("{cause}; {OTHER_WAYS}");
         }
-        let steps = Options { count: Some(pcs), ..Options::default() };
-        let variants = (0..genotypes.table().len()).collect();
-        let pca = match pca::cohort::decompose(genotypes, variants, &steps, Account::default(), resources) {
+        let steps = Options { count: (pcs > 0).then_some(pcs), ..steps };
+        let mut ancestry = match Self::of_genome(genotypes, &steps, resources) {
+            Err(Error::Pca(
+                cause @ eigene_pca::Error::TooFewLeft { filter: Filter::VariantMissing | Filter::SampleMissing, .. },
+            )) => {
+                refuse!("the PCA failed: {cause}{}", pca_advice(&cause))
+            }
             // The options that would mend it are those of a PCA, which a scan does not have.
             Err(Error::Pca(cause)) => refuse!("the PCA failed: {cause}; {OTHER_WAYS}"),
-            pca => pca?,
+            ancestry => ancestry?,
         };
+        let Some(pca) = &ancestry.pca else { return Ok(ancestry) };
         let independent = pca.components.loadings.nrows();
         if independent < LEAST_VARIANTS {
             refuse!("{} remain after pruning, too few for sound PCs; {OTHER_WAYS}", count(independent, "variant"));
         }
-        let adjustment = PcAdjustment::Computed { count: pcs, significant: pca.noise.significant };
+        let adjustment = PcAdjustment::Computed { count: pcs, significant: pca.noise.significant.min(pcs) };
         account.include_pca(&pca.account);
         account.note(Choice::Adjusted(adjustment.clone()));
-        let related = match &pca.input {
-            Input::Genotypes(cohort) => cohort.kinship.related_pairs().unwrap_or_default(),
-            Input::Matrix(..) => RelatedPairs::default(),
-        };
-        Ok(Self { scores: pca.scores.clone(), related, adjustment: Some(adjustment), pca: Some(pca) })
+        ancestry.scores = ancestry.scores.subcols(0, pcs).to_owned();
+        ancestry.adjustment = Some(adjustment);
+        Ok(ancestry)
     }
 
     fn given(
         study: &Study,
         saved: &SavedPcs,
         wanted: Option<usize>,
+        steps: &Options,
         account: &mut Account,
         resources: Resources,
     ) -> Result<Self, Error> {
@@ -102,18 +130,34 @@ impl Ancestry {
         let adjustment = PcAdjustment::Given { count: pcs, origin: origin.clone() };
         account.note(Choice::Adjusted(adjustment.clone()));
 
+        let mut measures = saved.measures.as_ref().map(|saved| {
+            let mut measures = vec![SampleMeasures::NONE; study.samples().len()];
+            for (sample, &of_row) in sample_of_row.iter().zip(saved) {
+                if let Some(sample) = *sample {
+                    measures[sample] = of_row;
+                }
+            }
+            measures
+        });
         let genotypes = study.genotypes()?;
-        let related = match &saved.relatives {
-            Relatives::Listed(related) => Some(related.renumbered(|row| sample_of_row[row])),
-            Relatives::Unknown if obstacle(genotypes).is_none() => pca::cohort::find_relatives(genotypes, resources)?,
-            Relatives::Unknown | Relatives::Skipped => None,
-        };
+        let mut related = None;
+        if let Relatives::Listed(listed) = &saved.relatives {
+            related = Some(listed.renumbered(|row| sample_of_row[row]));
+        } else if saved.relatives == Relatives::Unknown && obstacle(genotypes).is_none() {
+            match Self::of_genome(genotypes, steps, resources) {
+                Err(Error::Pca(eigene_pca::Error::TooFewLeft { .. })) => {}
+                own => {
+                    let own = own?;
+                    related = Some(own.related);
+                    measures = own.measures;
+                    account.note(Choice::RelativesSought(origin.clone()));
+                }
+            }
+        }
         if related.is_none() {
             account.note(Warning::KinshipUnchecked(origin.clone()));
-        } else if saved.relatives == Relatives::Unknown {
-            account.note(Choice::RelativesSought(origin.clone()));
         }
-        Ok(Self { scores, related: related.unwrap_or_default(), adjustment: Some(adjustment), pca: None })
+        Ok(Self { scores, related: related.unwrap_or_default(), measures, adjustment: Some(adjustment), pca: None })
     }
 
     /// `covariates`, whose rows are `samples`, with the PCs beside them.
@@ -126,7 +170,7 @@ impl Ancestry {
 }
 
 /// Why the genotypes cannot tell ancestry or kinship, if they cannot.
-fn obstacle(genotypes: &Genotyped) -> Option<String> {
+pub(crate) fn obstacle(genotypes: &Genotyped) -> Option<String> {
     let autosomes = genotypes.ploidies().iter().filter(|ploidy| **ploidy == Ploidy::Diploid).count();
     let table = genotypes.table();
     if autosomes < 2 && (0..table.len()).map(table.mapped_loci()).all(|locus| table.is_mapped(locus)) {

@@ -6,8 +6,8 @@ use eigene_linalg::genotype::{GenotypeSource, Subset, map_blocks};
 use eigene_model::scan::{Phenotypes, Trait};
 
 use super::plan::Plan;
+use super::scanned::Scanned;
 use crate::error::Error;
-use crate::study::Genotyped;
 
 /// Variants whose calls are compared, since no shard reads them all.
 const SAMPLED: usize = 200;
@@ -38,12 +38,12 @@ fn of_variant(variant: Variant) -> impl Iterator<Item = [u8; 8]> {
 /// What the shards of one scan must have in common, each with a name for messages.
 pub(super) fn fingerprints(
     plan: &Plan,
-    genotypes: &Genotyped,
-    variants: &[usize],
-    source: &dyn GenotypeSource,
+    scanned: &Scanned,
     phenotypes: &Phenotypes,
 ) -> Result<Vec<(String, u32)>, Error> {
-    let variants = variants.iter().map(|&variant| genotypes.table().get(variant));
+    let genotypes = scanned.genotypes;
+    let source = &scanned.source();
+    let variants = scanned.variants.iter().map(|&variant| genotypes.table().get(variant));
     let sampled: Vec<usize> = (0..source.variants()).step_by(source.variants().div_ceil(SAMPLED).max(1)).collect();
     let calls = map_blocks(&Subset::new(source, &sampled), Resources::default(), |_, block| {
         checksum(block.rows().map(|row| row.bytes())).to_le_bytes()

@@ -2,18 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use eigene_io::output::{FinishedTable, ScanFormat, StreamedTable};
+use eigene_io::output::{CheckFormat, FinishedTable, ScanFormat, StreamedTable};
 use eigene_io::{OutputDir, Shard, ShardTrait, Variants};
 use eigene_model::names::list;
 use eigene_model::scan::Summary;
 
-use super::outcome::{Outcome, adopt_hits};
+use super::outcome::{CHECKS, Outcome, adopt_hits};
 use super::shard_account::ShardAccount;
+use crate::checks::{SampleChecks, VariantTally};
 use crate::error::{Error, refuse};
 
 /// A shard, and where it lies.
 struct Part<'a> {
     shard: Shard,
+    account: ShardAccount,
     folder: &'a Path,
 }
 
@@ -21,21 +23,11 @@ struct Part<'a> {
 pub fn merge(folders: &[PathBuf], out: &OutputDir) -> Result<Outcome, Error> {
     let mut parts = Vec::new();
     for folder in folders {
-        parts.push(Part { shard: Shard::open(folder)?, folder });
+        parts.push(Part { shard: Shard::open(folder)?, account: ShardAccount::open(folder)?, folder });
     }
     parts.sort_by_key(|part| part.shard.number);
     let Some(first) = parts.first() else { refuse!("there is no shard to merge") };
     require_one_whole_scan(&parts)?;
-    let ShardAccount { pcs, catalog, entries } = ShardAccount::open(first.folder)?;
-    for part in &parts[1..] {
-        if ShardAccount::open(part.folder)?.catalog != catalog {
-            refuse!(
-                "{} and {} differ in --gwas-catalog or --genome-build",
-                first.folder.display(),
-                part.folder.display()
-            );
-        }
-    }
 
     let mut variants = Variants::default();
     let mut traits = Vec::new();
@@ -44,8 +36,14 @@ pub fn merge(folders: &[PathBuf], out: &OutputDir) -> Result<Outcome, Error> {
     }
     let whole =
         Shard { number: 1, count: 1, fingerprints: Vec::new(), genome: first.shard.genome.clone(), variants, traits };
-    let mut outcome = Outcome::new(whole, pcs, entries.into_iter().collect());
-    outcome.catalog = catalog;
+    let ShardAccount { pcs, method, entries, .. } = first.account.clone();
+    let variant_checks = merge_checks(&parts, out)?;
+    let mut outcome = Outcome::new(whole, pcs, method, variant_checks, entries.into_iter().collect());
+    if let Some(limits) = outcome.method.sample_limits {
+        let folder = first.folder.join(CHECKS);
+        outcome.sample_checks = Some(SampleChecks::open(&folder, limits)?);
+        outcome.keep_list = SampleChecks::open_keep_list(&folder)?;
+    }
     outcome.require_a_test(None)?;
     outcome.save(out)?;
     Ok(outcome)
@@ -55,7 +53,10 @@ pub fn merge(folders: &[PathBuf], out: &OutputDir) -> Result<Outcome, Error> {
 fn require_one_whole_scan(parts: &[Part]) -> Result<(), Error> {
     let first = &parts[0];
     for [earlier, part] in parts.array_windows() {
-        let differences = differences(&first.shard, &part.shard);
+        let mut differences = differences(&first.shard, &part.shard);
+        if differences.is_empty() && first.account.method != part.account.method {
+            differences.push("options");
+        }
         if !differences.is_empty() {
             refuse!(
                 "{} and {} are from different scans: they differ in their {}",
@@ -114,6 +115,22 @@ fn merge_trait(parts: &[Part], place: usize, variants: &mut Variants, out: &Outp
         cases: first.cases,
         summary,
     })
+}
+
+/// Joins the tables and the tallies of the checks of variants, if there are any.
+fn merge_checks(parts: &[Part], out: &OutputDir) -> Result<Option<VariantTally>, Error> {
+    let Some(first) = &parts[0].account.check_table else { return Ok(None) };
+    let mut table = StreamedTable::create(out, first.file.clone(), CheckFormat::HEADER)?;
+    let mut tally = VariantTally::default();
+    for part in parts {
+        let Some((written, more)) = part.account.check_table.as_ref().zip(part.account.variant_checks.as_ref()) else {
+            refuse!("{} has no checks of its variants; run that shard again", part.folder.display());
+        };
+        table.append_table(out, &part.folder.join(&first.file), written.checksum)?;
+        tally.join(more);
+    }
+    table.finish(out)?;
+    Ok(Some(tally))
 }
 
 fn table_of(scanned: &ShardTrait) -> Result<&FinishedTable, Error> {

@@ -1,15 +1,19 @@
 //! What a scan found.
 
-use eigene_io::output::{CatalogMetadata, Format, ResultTable, significant};
+use eigene_io::output::{CatalogMetadata, FinishedTable, Format, ResultTable, significant};
 use eigene_io::{OutputDir, Shard, Variants};
 use eigene_model::PValue;
-use eigene_model::scan::{GENOME_WIDE, Hit, Note, OddsRatio, Summary};
+use eigene_model::scan::{GENOME_WIDE, Hit, Note, OddsRatio, Summary, Tails, VariantLimits};
+use serde::{Deserialize, Serialize};
 
 use super::shard_account::ShardAccount;
 use crate::account::{Account, Entry, PcAdjustment, Reason, Unit, Warning};
+use crate::checks::{SampleChecks, SampleLimits, VariantTally};
 use crate::error::{Error, refuse};
 use crate::pca;
 
+/// The folder of the checks.
+pub(super) const CHECKS: &str = "qc/";
 const SUMMARY: &str = "scan_summary";
 const LEADS: &str = "scan_leads";
 /// λ above this is worth a warning…
@@ -26,20 +30,39 @@ pub struct Outcome {
     pub inflation: Vec<Option<f64>>,
     /// Each trait's lead variants, strongest first.
     pub leads: Vec<Vec<Hit>>,
-    /// The columns of the sheets that the tests were adjusted for. A merged scan does not list them.
-    pub covariates: Vec<String>,
+    /// How the variants were tested.
+    pub method: Method,
     /// The PCs that the tests were adjusted for, if any.
     pub pcs: Option<PcAdjustment>,
     /// The PCA that they came from, if the scan made it.
     pub pca: Option<pca::Outcome>,
-    /// What goes beside each table, if they are for the GWAS Catalog.
-    pub catalog: Option<CatalogMetadata>,
+    /// The checks of the samples, if any were made.
+    pub sample_checks: Option<SampleChecks>,
+    /// Those of the variants, in the samples of the first trait.
+    pub variant_checks: Option<VariantTally>,
+    pub(super) keep_list: Vec<String>,
+    pub(super) check_table: Option<FinishedTable>,
     /// Whether it is to be merged.
     pub is_shard: bool,
     /// What was assumed and left out, and what the results call for.
     pub account: Account,
     /// The part of that which does not depend on the results.
     before_results: Account,
+}
+
+/// How a scan was made. The shards of one must agree in it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Method {
+    /// The columns of the sheets that the tests were adjusted for.
+    pub covariates: Vec<String>,
+    /// Where the p-values of quantitative traits came from. A shard of version 1 does not say.
+    pub tails: Option<Tails>,
+    /// The checks of samples, if any were made.
+    pub sample_limits: Option<SampleLimits>,
+    /// Those of variants.
+    pub variant_limits: Option<VariantLimits>,
+    /// What goes beside each table, if they are for the GWAS Catalog.
+    pub catalog: Option<CatalogMetadata>,
 }
 
 /// A hit of one trait.
@@ -66,7 +89,13 @@ pub(super) fn adopt_hits(summary: &mut Summary, from: &Variants, to: &mut Varian
 }
 
 impl Outcome {
-    pub(super) fn new(scan: Shard, pcs: Option<PcAdjustment>, before_results: Account) -> Self {
+    pub(super) fn new(
+        scan: Shard,
+        pcs: Option<PcAdjustment>,
+        method: Method,
+        variant_checks: Option<VariantTally>,
+        before_results: Account,
+    ) -> Self {
         let mapped = scan.variants.mapped_loci();
         let locate = |variant: usize| {
             let locus = mapped(variant);
@@ -91,16 +120,24 @@ impl Outcome {
 
         let mut account = before_results.clone();
         account.note_named(Warning::Inflated, inflated);
-        let untested = scan.traits.iter().map(|scanned| scanned.summary.untested).max().unwrap_or(0);
-        account.set_aside(untested, Unit::Variant, Reason::Untestable { fewer_for_some: scan.traits.len() > 1 });
+        let mut untested = scan.traits.iter().map(|scanned| scanned.summary.untested).max().unwrap_or(0);
+        if let Some((tally, limits)) = variant_checks.as_ref().zip(method.variant_limits) {
+            tally.describe(limits, &mut account);
+            untested = scan.traits[0].summary.untested.saturating_sub(tally.rejected());
+        }
+        let fewer_for_some = scan.traits.len() > 1 && variant_checks.is_none();
+        account.set_aside(untested, Unit::Variant, Reason::Untestable { fewer_for_some });
         Self {
             scan,
             inflation,
             leads,
-            covariates: Vec::new(),
+            method,
             pcs,
             pca: None,
-            catalog: None,
+            sample_checks: None,
+            variant_checks,
+            keep_list: Vec::new(),
+            check_table: None,
             is_shard: false,
             account,
             before_results,
@@ -112,6 +149,8 @@ impl Outcome {
         if self.scan.count == 1 && self.scan.traits.iter().all(|scanned| scanned.summary.tested == 0) {
             let cause = match cause {
                 Some(Note::LowQuality) => format!(" ({}; lower --min-quality)", Note::LowQuality),
+                Some(Note::RareAllele) => format!(" ({}; lower --mac or --maf)", Note::RareAllele),
+                Some(Note::LowCallRate) => format!(" ({}; raise --max-variant-missing)", Note::LowCallRate),
                 Some(Note::TooFewCalls) => {
                     format!(" ({}; a VCF needs GT, DS, HDS or GP, and Y needs the sexes)", Note::TooFewCalls)
                 }
@@ -183,11 +222,21 @@ impl Outcome {
         if let Some(pca) = &self.pca {
             pca.save(out, "pca/", Format::Tsv)?;
         }
+        if let Some(checks) = self.sample_checks.as_ref().filter(|_| self.scan.number == 1) {
+            checks.save(&self.keep_list, out, CHECKS)?;
+        }
         if self.is_shard {
             out.write(Shard::FILE, |file| self.scan.write(file))?;
             let entries = self.before_results.entries().iter().map(Entry::record).collect();
-            ShardAccount { pcs: self.pcs.clone(), catalog: self.catalog.clone(), entries }.save(out)?;
-        } else if let Some(catalog) = &self.catalog {
+            let account = ShardAccount {
+                pcs: self.pcs.clone(),
+                method: self.method.clone(),
+                variant_checks: self.variant_checks.clone(),
+                check_table: self.check_table.clone(),
+                entries,
+            };
+            account.save(out)?;
+        } else if let Some(catalog) = &self.method.catalog {
             for scanned in &self.scan.traits {
                 if let Some(table) = &scanned.table {
                     catalog.save(out, &table.file, &scanned.name, scanned.samples, scanned.cases)?;

@@ -2,18 +2,20 @@
 
 use std::collections::HashSet;
 
+use eigene_io::output::significant;
 use eigene_linalg::Mat;
-use eigene_model::scan::{MinusNine, Trait, TraitOptions};
+use eigene_model::names::list;
+use eigene_model::scan::{MinusNine, Trait, TraitKind, TraitOptions, lone_values};
 use eigene_model::{Blanked, Codes, Column, Design, Frame};
 
-use super::plan::Plan;
+use super::plan::{LoneValues, Plan};
 use crate::account::{Account, Choice, Reason, Unit};
 use crate::error::{Error, refuse};
 use crate::estimates::describe_variables;
 use crate::study::Sheet;
 
 /// The samples that the sheets list, with a row of covariates and a value of each trait for each.
-pub(super) struct Described {
+pub(crate) struct Described {
     pub samples: Vec<usize>,
     pub covariates: Mat<f64>,
     /// The columns that the covariates are made from.
@@ -49,6 +51,12 @@ impl Described {
             refuse!("the table of traits has no column beside the IDs");
         }
 
+        if !plan.rank_normalize && plan.lone_values != LoneValues::Keep {
+            for scanned in traits.iter_mut().filter(|scanned| scanned.kind == TraitKind::Quantitative) {
+                settle_lone_values(scanned, plan.lone_values, &frame, account)?;
+            }
+        }
+
         let design = design(plan, &frame, &traits)?;
         describe_variables(&design, account);
         account.set_aside(design.incomplete_rows(), Unit::Sample, Reason::MissingCovariate);
@@ -59,6 +67,30 @@ impl Described {
         }
         Ok(Self { samples, covariates, inputs: design.spec().inputs().to_vec(), traits })
     }
+}
+
+fn settle_lone_values(
+    scanned: &mut Trait,
+    rule: LoneValues,
+    frame: &Frame,
+    account: &mut Account,
+) -> Result<(), Error> {
+    let lone = lone_values(&scanned.values);
+    let mut labels = Vec::new();
+    for &row in &lone {
+        let value = std::mem::replace(&mut scanned.values[row], f64::NAN);
+        labels.push(format!("{} ({})", frame.row_name(row), significant(value, 6)));
+    }
+    if rule == LoneValues::Ask && !lone.is_empty() {
+        let [least, greatest] = scanned.range().map(|value| significant(value, 4));
+        refuse!(
+            "`{}` runs from {least} to {greatest} but for {}, which would swamp the rest; mend that, or give --lone-values missing or --lone-values keep",
+            scanned.name,
+            list(labels)
+        );
+    }
+    account.set_aside_named(labels, Unit::Sample, Reason::LoneValue(scanned.name.clone()));
+    Ok(())
 }
 
 /// The columns in which codes were made missing.

@@ -1,8 +1,9 @@
 //! What to scan, and how.
 
-use eigene_model::scan::{LEAST_QUALITY, MinusNine, TraitType};
+use eigene_model::scan::{LEAST_QUALITY, MinusNine, Tails, TraitType, VariantLimits};
 use eigene_model::{Codes, DesignOptions, Formula};
 
+use crate::checks::SampleLimits;
 use crate::error::{Error, refuse};
 
 /// What to scan.
@@ -25,6 +26,14 @@ pub struct Plan {
     pub pcs: Option<usize>,
     /// What is done about relatives. By default they go, unless that is over a fifth of the samples.
     pub relatives: Option<RelativesRule>,
+    /// The checks of samples. By default all are made, unless `pcs` is 0 and the study was given none.
+    pub sample_limits: Option<SampleLimits>,
+    /// The checks of variants.
+    pub variant_limits: VariantLimits,
+    /// What is done with a value of a trait that swamps all the others.
+    pub lone_values: LoneValues,
+    /// Where the p-values of quantitative traits come from.
+    pub tails: Tails,
     /// The lowest imputation quality of a tested variant.
     pub least_quality: f64,
     /// Only rows with a p-value up to this go to the sink.
@@ -42,6 +51,18 @@ pub enum RelativesRule {
     Keep,
 }
 
+/// What is done with up to three values of a trait that lie so far out that they swamp the rest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum LoneValues {
+    /// They stop the run.
+    #[default]
+    Ask,
+    /// They are used.
+    Keep,
+    /// They count as missing.
+    Missing,
+}
+
 /// One of several runs that share the variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Share {
@@ -52,7 +73,7 @@ pub struct Share {
 }
 
 impl Plan {
-    /// A scan adjusted for PCs, without relatives.
+    /// A scan adjusted for PCs, with every check and without relatives.
     pub fn new(formula: Formula) -> Self {
         Self {
             formula,
@@ -63,21 +84,48 @@ impl Plan {
             rank_normalize: false,
             pcs: None,
             relatives: None,
+            sample_limits: None,
+            variant_limits: VariantLimits::default(),
+            lone_values: LoneValues::Ask,
+            tails: Tails::Own,
             least_quality: LEAST_QUALITY,
             max_p: None,
             shard: None,
         }
     }
 
+    /// The scan of `plink2 --glm omit-ref`: every sample and variant, no PC, and Student's t.
+    pub fn as_is(formula: Formula) -> Self {
+        Self {
+            pcs: Some(0),
+            relatives: Some(RelativesRule::Keep),
+            sample_limits: Some(SampleLimits::NONE),
+            variant_limits: VariantLimits::NONE,
+            lone_values: LoneValues::Keep,
+            tails: Tails::Student,
+            least_quality: 0.0,
+            ..Self::new(formula)
+        }
+    }
+
+    /// The checks of samples that are made.
+    pub fn limits_of_samples(&self, has_given_pcs: bool) -> SampleLimits {
+        let is_plain = self.pcs == Some(0) && !has_given_pcs;
+        self.sample_limits.unwrap_or(if is_plain { SampleLimits::NONE } else { SampleLimits::default() })
+    }
+
+    /// Whether the scan makes its own PCA, for the PCs or for the checks of samples.
     pub(super) fn computes_pcs(&self, has_given_pcs: bool) -> bool {
-        !has_given_pcs && self.pcs != Some(0)
+        !has_given_pcs && (self.pcs != Some(0) || self.limits_of_samples(false) != SampleLimits::NONE)
     }
 
     /// Refuses a plan that cannot work, whatever the data.
     pub(super) fn check(&self, has_trait_table: bool, has_given_pcs: bool) -> Result<(), Error> {
         if let Some(share) = self.shard {
             if self.computes_pcs(has_given_pcs) {
-                refuse!("a shard needs --pcs-from or --pcs 0, so that the PCA is not done again in each");
+                refuse!(
+                    "a shard needs --pcs-from, or --pcs 0 and no check of samples, so that the PCA is not done again in each"
+                );
             }
             if !(1..=share.count).contains(&share.number) {
                 refuse!("a shard's number must be from 1 to the number of shards");

@@ -2,7 +2,7 @@
 
 use eigene_io::output::percent;
 use eigene_model::names::{count, thousands};
-use eigene_model::scan::Phenotypes;
+use eigene_model::scan::{Phenotypes, Trait};
 use eigene_pca::kinship::RelatedPairs;
 
 use super::plan::RelativesRule;
@@ -21,7 +21,9 @@ pub(super) fn leave_out(
     account: &mut Account,
 ) -> Result<(), Error> {
     if rule == Some(RelativesRule::Keep) {
-        if related.is_partial || !related.pairs.is_empty() {
+        let has_both = |scanned: &Trait, pair: &[usize; 2]| pair.iter().all(|&sample| !scanned.values[sample].is_nan());
+        let has_a_pair = |scanned: &Trait| related.pairs.iter().any(|pair| has_both(scanned, pair));
+        if related.is_partial || phenotypes.traits().iter().any(has_a_pair) {
             account.note(Warning::RelativesKept);
         }
         return Ok(());

@@ -3,19 +3,24 @@
 use std::path::Path;
 
 use eigene_io::OutputDir;
-use eigene_io::output::CatalogMetadata;
+use eigene_io::output::FinishedTable;
 use serde::{Deserialize, Serialize};
 
+use super::outcome::Method;
 use crate::account::{PcAdjustment, Record};
+use crate::checks::VariantTally;
 use crate::error::{Error, refuse};
 
 const FILE: &str = "shard.account.json";
 
-/// What was chosen and left out before the scan, which all its shards share.
-#[derive(Serialize, Deserialize)]
+/// What was chosen and left out before the scan, which all its shards share, and one shard's checks of variants.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ShardAccount {
     pub pcs: Option<PcAdjustment>,
-    pub catalog: Option<CatalogMetadata>,
+    #[serde(default)]
+    pub method: Method,
+    pub variant_checks: Option<VariantTally>,
+    pub check_table: Option<FinishedTable>,
     pub entries: Vec<Record>,
 }
 
@@ -23,7 +28,7 @@ pub(super) struct ShardAccount {
 #[serde(untagged)]
 enum Stored {
     Version1(Vec<Record>),
-    Version2(ShardAccount),
+    Version2(Box<ShardAccount>),
 }
 
 impl ShardAccount {
@@ -35,7 +40,7 @@ impl ShardAccount {
         let path = folder.join(FILE);
         match std::fs::read(&path).ok().and_then(|text| serde_json::from_slice(&text).ok()) {
             Some(Stored::Version1(entries)) => Ok(Self::from_version_1(entries)),
-            Some(Stored::Version2(account)) => Ok(account),
+            Some(Stored::Version2(account)) => Ok(*account),
             None => refuse!("{} is missing or damaged; run that shard again", path.display()),
         }
     }
@@ -47,6 +52,6 @@ impl ShardAccount {
             let count = pcs.split(' ').next()?.replace(',', "").parse().ok()?;
             Some(PcAdjustment::Given { count, origin: origin.into() })
         });
-        Self { pcs, catalog: None, entries }
+        Self { pcs, method: Method::default(), variant_checks: None, check_table: None, entries }
     }
 }

@@ -6,7 +6,8 @@ use eigene_linalg::Resources;
 use eigene_linalg::genotype::Ploidy;
 use eigene_model::names::thousands;
 use eigene_pca::cohort::{CohortPca, Options, Removed, Role};
-use eigene_pca::kinship::{Measure, RelatedPairs};
+use eigene_pca::kinship::Measure;
+use eigene_pca::samples::{SampleMeasures, measure_sex_chromosome};
 use eigene_pca::{Locus, Preview};
 
 use super::outcome::{Cohort, Input, NamedRegion, Outcome, describe_ties};
@@ -53,14 +54,13 @@ pub(super) fn select_variants(
     Ok(table_of(genotypes, &variants, kept))
 }
 
-/// The relatives, by the default steps on every variant, unless the filters leave too little to tell.
-pub(crate) fn find_relatives(genotypes: &Genotyped, resources: Resources) -> Result<Option<RelatedPairs>, Error> {
+/// Adds the sex that each sample's calls show, from every chromosome of the file whether chosen or not.
+fn measure_sexes(genotypes: &Genotyped, measures: &mut [SampleMeasures], resources: Resources) -> Result<(), Error> {
+    let mixed = genotypes.ploidies().iter().copied().find(|ploidy| ploidy.is_mixed());
+    let Some((ploidy, single)) = mixed.zip(mixed.and_then(Ploidy::single_sex)) else { return Ok(()) };
     let mut variants: Vec<usize> = (0..genotypes.table().len()).collect();
-    let loci = keep_usable(genotypes, &mut variants, &mut Account::default())?;
-    match Options::default().find_relatives(&genotypes.calls(&variants), &loci, resources) {
-        Err(eigene_pca::Error::TooFewLeft { .. }) => Ok(None),
-        kinship => Ok(kinship?.related_pairs()),
-    }
+    variants.retain(|&variant| genotypes.ploidy_of(variant) == ploidy);
+    Ok(measure_sex_chromosome(&genotypes.calls(&variants), single, measures, resources)?)
 }
 
 /// The PCA of some variants, added to `account`.
@@ -73,8 +73,11 @@ pub(crate) fn decompose(
 ) -> Result<Outcome, Error> {
     let loci = keep_usable(genotypes, &mut variants, &mut account)?;
     let source = genotypes.calls(&variants);
-    let pca = CohortPca::new(&source, &loci, steps, resources)?;
+    let mut pca = CohortPca::new(&source, &loci, steps, resources)?;
     drop(loci);
+    if steps.measures_samples {
+        measure_sexes(genotypes, &mut pca.measures, resources)?;
+    }
     let preview = Preview::of_genotypes(&source, &pca.variants, &pca.model.scalings)?;
 
     let in_file = &genotypes.file().samples;
@@ -95,6 +98,7 @@ pub(crate) fn decompose(
         ids,
         roles: pca.roles,
         missing_rates: pca.missing_rates,
+        measures: pca.measures,
         counts: pca.counts,
         kinship: pca.kinship,
         regions,

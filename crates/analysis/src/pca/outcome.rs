@@ -7,6 +7,7 @@ use eigene_model::{Column, Explained};
 use eigene_pca::cohort::{Kinship, Options, Role};
 use eigene_pca::matrix::{Identities, Route, Scale};
 use eigene_pca::regions::Region;
+use eigene_pca::samples::SampleMeasures;
 use eigene_pca::{Components, Noise, Preview};
 
 use crate::account::{Account, Warning};
@@ -69,6 +70,8 @@ pub struct Cohort {
     pub roles: Vec<Role>,
     /// Each sample's share of missing calls, if that was measured.
     pub missing_rates: Vec<f64>,
+    /// The measures by which each sample is checked, if they were taken.
+    pub measures: Vec<SampleMeasures>,
     /// The calls at each kept variant, among the fitted samples.
     pub counts: Vec<CallCounts>,
     /// The relatives.

@@ -2,8 +2,11 @@
 
 use std::io::Write;
 
-use eigene_io::output::{Format, ResultTable, significant, write_grm};
-use eigene_io::{Features, OutputDir, PairTable, Relatives, SavedModel, Scores, Variants, pc_names};
+use eigene_io::output::{Cell, Format, ResultTable, significant, write_grm};
+use eigene_io::{
+    Contents, Features, MEASURES_STEM, OutputDir, PairTable, Relatives, SavedModel, Scores, Variants, measure_table,
+    pc_names,
+};
 use eigene_linalg::Mat;
 use eigene_pca::cohort::Role;
 
@@ -31,15 +34,8 @@ impl Folder<'_> {
     }
 }
 
-/// A variant's ID or, if it has none, its position and alleles.
 fn variant_names(variants: &Variants) -> ResultTable<'_> {
-    ResultTable::new(variants.len()).with("variant", |row| match variants.get(row) {
-        own if own.id == "." => eigene_io::output::Cell::from(format!(
-            "{}:{}:{}:{}",
-            own.chromosome, own.position, own.reference, own.alternative
-        )),
-        own => own.id.into(),
-    })
+    ResultTable::new(variants.len()).with("variant", |row| Cell::Text(variants.get(row).name()))
 }
 
 /// Each variant's name, place and alleles.
@@ -109,7 +105,7 @@ impl Outcome {
             let table = ResultTable::new(self.samples.len()).with("sample", |i| &self.samples[i]);
             folder.save("relatedness", &table.with_matrix(&self.samples, matrix.as_ref()))?;
         }
-        Ok(Relatives::Skipped.save(out, prefix)?)
+        Ok(Contents::new(Relatives::Skipped, false).save(out, prefix)?)
     }
 
     /// A row for each feature.
@@ -140,7 +136,11 @@ impl Outcome {
             folder.save_for_later(listed.stem(), &self.pair_table(cohort))?;
             relatives = Relatives::Listed(listed);
         }
-        relatives.save(folder.out, folder.prefix)
+        let has_measures = !cohort.measures.is_empty();
+        if has_measures {
+            folder.save_for_later(MEASURES_STEM, &measure_table(&self.samples, &cohort.measures))?;
+        }
+        Contents::new(relatives, has_measures).save(folder.out, folder.prefix)
     }
 
     fn role_table<'a>(&'a self, cohort: &'a Cohort) -> ResultTable<'a> {
@@ -155,7 +155,8 @@ impl Outcome {
             .with("missing_rate", |i| cohort.missing_rates.get(i).copied().unwrap_or(f64::NAN))
     }
 
-    fn pair_table<'a>(&'a self, cohort: &'a Cohort) -> ResultTable<'a> {
+    /// A row for each related pair.
+    pub fn pair_table<'a>(&'a self, cohort: &'a Cohort) -> ResultTable<'a> {
         let pairs = cohort.kinship.pairs();
         ResultTable::new(pairs.len())
             .with("sample_1", |i| &self.samples[pairs[i].samples[0]])

@@ -39,6 +39,7 @@ impl Genotyped {
         let samples_in_file = selection.samples(file.samples.names(), account)?;
         let chosen = selection.variants(&file.variants, account)?;
         sexes.known = samples_in_file.iter().map(|&sample| sexes.known[sample]).collect();
+        sexes.stated = samples_in_file.iter().map(|&sample| sexes.stated[sample]).collect();
         sexes.hemizygous = samples_in_file.iter().map(|&sample| sexes.hemizygous[sample]).collect();
         Ok(Self { file: Arc::new(file), samples_in_file, sexes, chosen, ploidies })
     }
@@ -68,6 +69,11 @@ impl Genotyped {
     /// Each sample's sex, where it is known.
     pub fn sexes(&self) -> &[Option<Sex>] {
         &self.sexes.known
+    }
+
+    /// Each sample's sex as the sheet states it or, where that is silent, the genotype file.
+    pub fn stated_sexes(&self) -> &[Option<Sex>] {
+        &self.sexes.stated
     }
 
     /// Every variant, chosen or not.
@@ -102,8 +108,16 @@ impl Genotyped {
 
     /// The calls of some of the study's samples at some variants.
     pub fn calls_of<'a>(&'a self, samples: &[usize], variants: &'a [usize]) -> Subset<'a> {
-        let in_file: Vec<usize> = samples.iter().map(|&sample| self.samples_in_file[sample]).collect();
-        Subset::new(self.file.source(), variants).with_samples(&in_file)
+        Subset::new(self.file.source(), variants).with_samples(&self.in_file(samples))
+    }
+
+    /// The calls of some of the study's samples at every variant of the table.
+    pub fn all_calls_of(&self, samples: &[usize]) -> Subset<'_> {
+        Subset::of_samples(self.file.source(), &self.in_file(samples))
+    }
+
+    fn in_file(&self, samples: &[usize]) -> Vec<usize> {
+        samples.iter().map(|&sample| self.samples_in_file[sample]).collect()
     }
 }
 

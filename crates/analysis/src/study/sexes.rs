@@ -19,6 +19,8 @@ const UNKNOWN: [&str; 6] = ["0", "-9", "u", "unknown", "other", "not reported"];
 #[derive(Debug, Clone)]
 pub(super) struct Sexes {
     pub known: Vec<Option<Sex>>,
+    /// What the sheet says or, where it is silent, the file.
+    pub stated: Vec<Option<Sex>>,
     /// Whether the sample's calls show one X or Z.
     pub hemizygous: Vec<bool>,
     /// Why the sex chromosomes cannot be tested, if they cannot.
@@ -73,14 +75,19 @@ fn is_right_way_round(guess: &[Option<Sex>], file: &Genotypes, ploidies: &[Ploid
 impl Sexes {
     /// The file's and the sheet's, which has a row for each sample of the file. Where they disagree it is unknown.
     pub fn find(file: &Genotypes, sheet: &Sheet, ploidies: &[Ploidy], account: &mut Account) -> Result<Self, Error> {
-        let mut sexes =
-            Self { known: file.samples.sexes.clone(), hemizygous: vec![false; file.samples.count()], obstacle: None };
+        let mut sexes = Self {
+            known: file.samples.sexes.clone(),
+            stated: file.samples.sexes.clone(),
+            hemizygous: vec![false; file.samples.count()],
+            obstacle: None,
+        };
         let mut in_conflict = vec![false; sexes.known.len()];
         for (name, column) in sheet.given_columns(&["sex", "gender"]) {
             let Some(stated) = sexes.read(&name, &column, file, ploidies, account)? else { continue };
             for (sample, stated) in stated.into_iter().enumerate() {
                 in_conflict[sample] |= sexes.known[sample].zip(stated).is_some_and(|(known, stated)| known != stated);
                 sexes.known[sample] = sexes.known[sample].or(stated);
+                sexes.stated[sample] = stated.or(sexes.stated[sample]);
             }
         }
         if let Some((haploid, ploidy)) = hemizygous(file, ploidies) {

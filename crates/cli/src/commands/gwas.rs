@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use clap::Args;
 use eigene_io::Shard;
-use eigene_model::scan::{LEAST_QUALITY, MinusNine, TraitType};
+use eigene_model::Formula;
+use eigene_model::scan::{MinusNine, TraitType};
 
+use super::checks::{OfSamples, OfVariants};
 use super::options::{self, Factors, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
 use crate::analysis::Error;
-use crate::analysis::gwas::{Plan, RelativesRule, Settings, Share, merge};
+use crate::analysis::gwas::{LoneValues, Plan, RelativesRule, Settings, Share, merge};
 use crate::report;
 
-/// Test every variant for a trait, adjusted for PCs
+/// Check a cohort, and test every variant for a trait, adjusted for PCs
 ///
 /// Examples:
 ///   eigene gwas cohort.bed "height ~ age + sex" --samples people.tsv --out scan
@@ -23,6 +25,9 @@ pub(super) struct Arguments {
     /// Genotype files with the same samples, and the formula, which is the one with ~; cbind(a, b) names several traits
     #[arg(required = true, value_name = "GENOTYPES and FORMULA")]
     positional: Vec<String>,
+    /// Test as plink2 --glm omit-ref does: no PCs, checks or search for relatives but those named, and Student's t
+    #[arg(long)]
+    as_is: bool,
     /// A table of which every column but the IDs is a trait; the formula then has no left side
     #[arg(long, value_name = "TABLE", help_heading = "Traits")]
     traits: Option<PathBuf>,
@@ -32,25 +37,29 @@ pub(super) struct Arguments {
     /// What -9 is in a sheet [default: missing, where it is plainly a code]
     #[arg(long, value_name = "MEANING", value_parser = one_of(&[("missing", MinusNine::Missing), ("value", MinusNine::Value)]), help_heading = "Traits")]
     minus_nine: Option<MinusNine>,
+    /// What is done with a value so far out that it swamps the rest [default: stop]
+    #[arg(long, value_name = "RULE", value_parser = one_of(&[("missing", LoneValues::Missing), ("keep", LoneValues::Keep)]), help_heading = "Traits")]
+    lone_values: Option<LoneValues>,
     /// Replace each quantitative trait by the normal scores of its ranks
     #[arg(long, help_heading = "Traits")]
     rank_normalize: bool,
-    /// How many PCs to adjust for; 0 checks neither structure nor kinship [default: 10, or all of --pcs-from]
+    /// How many PCs to adjust for; 0 checks neither structure, kinship nor the samples [default: 10, or all of --pcs-from]
     #[arg(long, value_name = "N", help_heading = "Structure and kinship")]
     pcs: Option<usize>,
-    /// Take the PCs and the related pairs from this run of `eigene pca`
+    /// Take the PCs, the related pairs and the samples' measures from this run of `eigene pca`
     #[arg(long, value_name = "PCA_DIR", help_heading = "Structure and kinship")]
     pcs_from: Option<PathBuf>,
     /// Drop one of each related pair, or keep them [default: drop, but stop if over a fifth would go]
     #[arg(long, value_name = "RULE", value_parser = one_of(&[("drop", RelativesRule::Drop), ("keep", RelativesRule::Keep)]), help_heading = "Structure and kinship")]
     relatives: Option<RelativesRule>,
     #[command(flatten)]
+    of_samples: OfSamples,
+    #[command(flatten)]
+    of_variants: OfVariants,
+    #[command(flatten)]
     samples: Samples,
     #[command(flatten)]
     places: Places,
-    /// Do not test variants whose dosages have a lower imputation r²
-    #[arg(long, value_name = "R2", default_value_t = LEAST_QUALITY, value_parser = options::share)]
-    min_quality: f64,
     /// Scan only share I of N, for `eigene merge`
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<Share>,
@@ -100,21 +109,30 @@ impl Arguments {
         }
     }
 
-    pub fn run(&self, context: &Context) -> Result<(), Error> {
-        let (genotypes, formula) = self.split().map_err(|error| Error::Refused(error.to_string()))?;
-        let plan = Plan {
+    fn plan(&self, formula: Formula) -> Plan {
+        let mut base = if self.as_is { Plan::as_is(formula) } else { Plan::new(formula) };
+        // To name a folder of PCs is to ask for them.
+        base.pcs = self.pcs.or(base.pcs.filter(|_| self.pcs_from.is_none()));
+        Plan {
             codes: self.reading.codes(),
-            formula: formula.parse()?,
             design: self.factors.resolve(),
             trait_type: self.trait_type.unwrap_or_default(),
             minus_nine: self.minus_nine.unwrap_or_default(),
             rank_normalize: self.rank_normalize,
-            pcs: self.pcs,
-            relatives: self.relatives,
-            least_quality: self.min_quality,
+            relatives: self.relatives.or(base.relatives),
+            sample_limits: Some(self.of_samples.over(base.limits_of_samples(self.pcs_from.is_some()))),
+            variant_limits: self.of_variants.over(base.variant_limits),
+            lone_values: self.lone_values.unwrap_or(base.lone_values),
+            least_quality: self.of_variants.min_quality.unwrap_or(base.least_quality),
             max_p: self.max_p,
             shard: self.shard,
-        };
+            ..base
+        }
+    }
+
+    pub fn run(&self, context: &Context) -> Result<(), Error> {
+        let (genotypes, formula) = self.split().map_err(|error| Error::Refused(error.to_string()))?;
+        let plan = self.plan(formula.parse()?);
         let settings = Settings {
             genotypes,
             sheets: self.samples.sheets(),

@@ -3,10 +3,10 @@
 use eigene_io::ShardTrait;
 use eigene_io::output::{p_value_text, significant};
 use eigene_model::names::count;
-use eigene_model::scan::{GENOME_WIDE, Hit, OddsRatio};
+use eigene_model::scan::{GENOME_WIDE, Hit, OddsRatio, Tails};
 use eigene_model::uniform_band;
 
-use super::{Report, figures};
+use super::{Report, checks, figures};
 use crate::analysis::gwas::{Genome, Outcome, TraitHit};
 use crate::plot::{Axis, Chart, Color, Layer, Marker, Point};
 
@@ -73,13 +73,18 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
 
 fn methods(outcome: &Outcome) -> Vec<String> {
     let has = |binary: bool| outcome.scan.traits.iter().any(|own| own.cases.is_some() == binary);
-    let mut methods: Vec<String> = vec![
-        "Each variant's additive effect was tested on the samples with a call there, given the covariates listed above.".into(),
-    ];
+    let method = &outcome.method;
+    let mut methods = Vec::new();
+    methods.extend(method.sample_limits.as_ref().map(checks::sample_methods));
+    methods.extend(method.variant_limits.as_ref().map(checks::variant_methods));
+    methods.push("Each variant's additive effect was tested on the samples with a call there, given the covariates listed above.".into());
     if let Some(pcs) = &outcome.pcs {
         methods.push(format!("Tests were adjusted for {pcs} (Price et al. 2006)."));
     }
     methods.extend(has(false).then(|| "Quantitative traits were fitted by least squares.".into()));
+    if has(false) && method.tails == Some(Tails::Own) {
+        methods.push("Where their residuals were not normal, a p-value under 0.05 was raised to that of the residuals' own distribution, by saddlepoint approximation (Bi et al. 2020), if that was larger.".into());
+    }
     methods.extend(has(true).then(|| "Case/control traits were fitted by logistic regression with Wald tests.".into()));
     let firth = outcome.scan.traits.iter().any(|own| own.summary.firth > 0);
     methods.extend(firth.then(|| "Where the fit separated, or a small p rested on few carriers, the penalised likelihood-ratio test was used (Firth 1993; Heinze and Schemper 2002). Where its p was under 0.05, it was raised to that of the exact conditional test, by saddlepoint approximation (Skovgaard 1987), if that was larger.".into()));
@@ -111,6 +116,12 @@ pub fn report(outcome: &Outcome) -> Report<'_> {
         }
     }
     report.table("Traits", &outcome.summary_table());
+    if let Some(samples) = &outcome.sample_checks {
+        checks::add_samples(&mut report, samples);
+    }
+    if let Some(variants) = &outcome.variant_checks {
+        checks::add_variants(&mut report, variants);
+    }
     report
 }
 

@@ -1,9 +1,10 @@
 //! The papers that a methods paragraph can cite.
 
 /// Each as the text cites it, and in full.
-const REFERENCES: [(&str, &str); 27] = [
+const REFERENCES: [(&str, &str); 29] = [
     ("Benjamini and Hochberg 1995", "Benjamini Y, Hochberg Y (1995). J R Stat Soc B 57:289–300."),
     ("Benjamini and Yekutieli 2001", "Benjamini Y, Yekutieli D (2001). Ann Stat 29:1165–1188."),
+    ("Bi et al. 2020", "Bi W, Fritsche LG, Mukherjee B, Kim S, Lee S (2020). Am J Hum Genet 107:222–233."),
     ("Bolstad et al. 2003", "Bolstad BM, Irizarry RA, Åstrand M, Speed TP (2003). Bioinformatics 19:185–193."),
     ("Chen et al. 2016", "Chen Y, Lun ATL, Smyth GK (2016). F1000Research 5:1438."),
     ("Devlin and Roeder 1999", "Devlin B, Roeder K (1999). Biometrics 55:997–1004."),
@@ -34,6 +35,7 @@ const REFERENCES: [(&str, &str); 27] = [
     ("Smyth et al. 2005", "Smyth GK, Michaud J, Scott HS (2005). Bioinformatics 21:2067–2075."),
     ("Student 1908", "Student (1908). Biometrika 6:1–25."),
     ("Welch 1947", "Welch BL (1947). Biometrika 34:28–35."),
+    ("Wigginton et al. 2005", "Wigginton JE, Cutler DJ, Abecasis GR (2005). Am J Hum Genet 76:887–893."),
     ("Wilkinson and Rogers 1973", "Wilkinson GN, Rogers CE (1973). Appl Stat 22:392–399."),
 ];
 

@@ -45,6 +45,7 @@ fn every_help_opens_with_an_example() {
         "de",
         "pca",
         "project",
+        "qc",
         "gwas",
         "merge",
         "workflow",

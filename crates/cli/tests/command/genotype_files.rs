@@ -126,7 +126,7 @@ fn zero_is_a_value_in_a_covariate_of_a_psam() {
 
 #[test]
 fn calls_without_reads_are_missing_and_half_calls_are_asked_about() {
-    let table = Scratch::with_case("no-reads").scan("calls.vcf --samples people.tsv");
+    let table = Scratch::with_case("no-reads").scan("calls.vcf --samples people.tsv --as-is");
     assert_eq!(table.cell("v0", "n"), "243");
     assert_near(table.number("v0", "p_value"), 0.78, 0.01);
 
@@ -134,7 +134,7 @@ fn calls_without_reads_are_missing_and_half_calls_are_asked_about() {
     scratch.refuses_to_scan("split.vcf --samples people.tsv", &["./1", "--half-calls"]);
     for (meaning, n) in [("missing", "144"), ("reference", "276")] {
         assert_eq!(
-            scratch.scan(&format!("split.vcf --samples people.tsv --half-calls {meaning}")).cell("alt1", "n"),
+            scratch.scan(&format!("split.vcf --samples people.tsv --half-calls {meaning} --as-is")).cell("alt1", "n"),
             n
         );
     }
@@ -194,13 +194,13 @@ fn every_form_of_plinks_text_and_of_a_bcf_header_is_read() {
 fn a_hapmap_file_reads_as_its_vcf() {
     let scratch =
         sexed("1", "GT", |is_male, g| if is_male && g == 1 { "./." } else { ["0/0", "0/1", "1/1"][g] }.into());
-    let expected = scratch.scan("a.vcf --samples sheet.csv").rows;
+    let expected = scratch.scan("a.vcf --samples sheet.csv --as-is").rows;
     for letters in [["AA", "GA", "GG", "NN"], ["A", "R", "G", "N"]] {
         let names: String = (0..60).map(|i| format!("\ts{i}")).collect();
         let calls: String = (0..60).map(|i| format!("\t{}", letters[if i % 6 == 2 { 3 } else { i / 2 % 3 }])).collect();
         let header = "rs#\talleles\tchrom\tpos\tstrand\tassembly#\tcenter\tprotLSID\tassayLSID\tpanelLSID\tQCcode";
         scratch.write("a.hmp.txt", format!("{header}{names}\nv\tA/G\t1\t9\t+{}{calls}\n", "\tNA".repeat(6)));
-        assert_eq!(scratch.scan("a.hmp.txt --samples sheet.csv").rows, expected);
+        assert_eq!(scratch.scan("a.hmp.txt --samples sheet.csv --as-is").rows, expected);
     }
 }
 

@@ -249,7 +249,7 @@ fn shards_merge_to_the_bytes_of_one_run() {
 fn a_scan_adjusted_for_pcs_agrees_with_plinks_on_its_own_pcs() {
     let scratch = cohort();
     scratch.run("pca cohort.bed --as-is -k 2 --out pcs");
-    scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from pcs --out scan");
+    scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --as-is --pcs-from pcs --out scan");
     let found = scratch.table("scan/height.tsv");
     let expected = scratch.table("adjusted.tsv");
     assert_eq!(expected.rows.len(), 200);

@@ -1,5 +1,7 @@
 //! The table of variants.
 
+use std::borrow::Cow;
+
 use eigene_pca::Locus;
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -23,6 +25,16 @@ pub struct Variant<'a> {
     pub multiallelic: bool,
     /// Its imputation r², if the file states one.
     pub quality: Option<f32>,
+}
+
+impl<'a> Variant<'a> {
+    /// Its ID or, if it has none, its position and alleles.
+    pub fn name(&self) -> Cow<'a, str> {
+        match self.id {
+            "." => format!("{}:{}:{}:{}", self.chromosome, self.position, self.reference, self.alternative).into(),
+            id => id.into(),
+        }
+    }
 }
 
 /// The variants of a file, stored compactly.

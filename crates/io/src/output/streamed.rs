@@ -30,6 +30,9 @@ pub struct FinishedTable {
 
 /// `text` as bgzip blocks, without the end marker.
 pub(super) fn compress(text: &[u8]) -> Vec<u8> {
+    if text.is_empty() {
+        return Vec::new();
+    }
     let builder = noodles_bgzf::io::writer::Builder::default()
         .set_compression_level(noodles_bgzf::io::writer::CompressionLevel::FAST);
     let mut writer = builder.build_from_writer(Vec::new());

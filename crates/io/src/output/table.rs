@@ -147,6 +147,17 @@ impl<'a> ResultTable<'a> {
         Self { rows: self.rows, names, columns }
     }
 
+    /// The table of these rows.
+    pub fn select(self, rows: Vec<usize>) -> Self {
+        let rows = std::sync::Arc::new(rows);
+        let mut table = Self::new(rows.len());
+        for (name, cells) in self.names.into_iter().zip(self.columns) {
+            let rows = rows.clone();
+            table = table.with(name, move |row| cells(rows[row]));
+        }
+        table
+    }
+
     /// The table with some columns renamed, each pair being an old name and a new.
     pub fn renamed(mut self, pairs: &[(&str, &str)]) -> Self {
         for name in &mut self.names {

@@ -6,9 +6,11 @@ use std::path::Path;
 use eigene_linalg::{Mat, MatRef};
 use eigene_model::names::count;
 use eigene_pca::kinship::{DUPLICATE, RelatedPairs};
+use eigene_pca::samples::SampleMeasures;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+use super::measures::{MEASURES_STEM, read_measures};
 use super::model::SavedModel;
 use crate::error::{Error, excerpt};
 use crate::output::{OutputDir, ResultTable};
@@ -36,6 +38,8 @@ pub struct SavedPcs {
     pub scores: Scores,
     /// The relatives, with samples numbered as in `scores`.
     pub relatives: Relatives<RelatedPairs>,
+    /// The measures of the same samples, if they were taken.
+    pub measures: Option<Vec<SampleMeasures>>,
 }
 
 /// What a run knew of relatives.
@@ -59,10 +63,13 @@ pub struct PairTable {
     pub is_partial: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Contents {
+/// What a folder holds beside its scores.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contents {
     version: u32,
     relatives: Relatives<PairTable>,
+    #[serde(default)]
+    has_measures: bool,
 }
 
 /// `PC1`, `PC2` and so on.
@@ -143,11 +150,16 @@ fn require_every_relative(folder: &Path, table: &Table, paired: &[Vec<String>]) 
     Ok(())
 }
 
-impl Relatives<PairTable> {
+impl Contents {
+    /// Of a folder with these relatives, and with or without the table of the samples' measures.
+    pub fn new(relatives: Relatives<PairTable>, has_measures: bool) -> Self {
+        Self { version: VERSION, relatives, has_measures }
+    }
+
     /// Records this beside the scores, whose names start with `prefix`.
     pub fn save(self, out: &OutputDir, prefix: &str) -> Result<(), Error> {
         out.write(&format!("{prefix}{CONTENTS}"), |file| {
-            serde_json::to_writer_pretty(&mut *file, &Contents { version: VERSION, relatives: self })?;
+            serde_json::to_writer_pretty(&mut *file, &self)?;
             writeln!(file)
         })
     }
@@ -155,15 +167,17 @@ impl Relatives<PairTable> {
     fn open(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(CONTENTS);
         if !path.exists() {
-            return Ok(Self::of_version_1(folder));
+            return Ok(Self::new(Relatives::of_version_1(folder), false));
         }
         let bytes = std::fs::read(&path).map_err(Error::reading(&path))?;
         match serde_json::from_slice::<Contents>(&bytes) {
-            Ok(contents) if contents.version <= VERSION => Ok(contents.relatives),
+            Ok(contents) if contents.version <= VERSION => Ok(contents),
             _ => Err(Error::content(path.display(), "this is damaged, or from a later eigene")),
         }
     }
+}
 
+impl Relatives<PairTable> {
     /// A folder of version 1 tells it only by which files it has.
     fn of_version_1(folder: &Path) -> Self {
         for is_partial in [false, true] {
@@ -180,11 +194,23 @@ impl SavedPcs {
     /// Reads the folder of a PCA or a projection.
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let scores = Scores::open(folder)?;
-        let relatives = match Relatives::open(folder)? {
+        let contents = Contents::open(folder)?;
+        let relatives = match contents.relatives {
             Relatives::Listed(table) => Relatives::Listed(table.read(folder, &scores.samples)?),
             Relatives::Skipped => Relatives::Skipped,
             Relatives::Unknown => Relatives::Unknown,
         };
-        Ok(Self { origin: folder.display().to_string(), scores, relatives })
+        let mut measures = None;
+        if contents.has_measures {
+            let table = Table::open(&folder.join(format!("{MEASURES_STEM}.tsv")), &TableOptions::default())?;
+            if table.texts(&[0])?[0] != scores.samples {
+                return Err(Error::content(
+                    table.origin(),
+                    "it does not have the samples of the scores; run the PCA again",
+                ));
+            }
+            measures = Some(read_measures(&table)?);
+        }
+        Ok(Self { origin: folder.display().to_string(), scores, relatives, measures })
     }
 }

@@ -53,6 +53,11 @@ impl Sex {
         if self == Self::Male { Self::Female } else { Self::Male }
     }
 
+    /// `male` or `female`.
+    pub fn name(self) -> &'static str {
+        if self == Self::Male { "male" } else { "female" }
+    }
+
     /// The sex that a word, a letter or PLINK's 1 or 2 stands for.
     pub fn of_cell(cell: &str) -> Option<Self> {
         match cell.to_lowercase().as_str() {

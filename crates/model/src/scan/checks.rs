@@ -1,12 +1,13 @@
 //! The checks that a variant must pass to be tested, and what they measure.
 
 use eigene_linalg::genotype::CallCounts;
+use serde::{Deserialize, Serialize};
 
 use super::association::Note;
 use crate::p_value::PValue;
 
 /// The limits of the checks. `None` skips one.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct VariantLimits {
     /// The highest share of missing calls.
     pub max_missing: Option<f64>,

@@ -1,5 +1,7 @@
 //! Which variants are tested, and how.
 
+use serde::{Deserialize, Serialize};
+
 use super::checks::VariantLimits;
 use super::equilibrium::Panel;
 
@@ -25,7 +27,7 @@ pub struct Rules {
 }
 
 /// Where the p-values of quantitative traits come from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tails {
     /// Student's t, unless the residuals are not normal and their own distribution gives a larger p.
     #[default]

@@ -160,6 +160,11 @@ impl Trait {
         self.values.iter().filter(|value| !value.is_nan()).count()
     }
 
+    /// Its least and its greatest value.
+    pub fn range(&self) -> [f64; 2] {
+        [f64::min, f64::max].map(|extreme| self.values.iter().copied().fold(f64::NAN, extreme))
+    }
+
     /// How many cases it has, if it is binary.
     pub fn cases(&self) -> Option<usize> {
         (self.kind != TraitKind::Quantitative).then(|| self.values.iter().filter(|&&value| value == 1.0).count())
