@@ -1,5 +1,6 @@
 //! Tests of the real binary. They share one program, because each would be slow to link.
 
+mod checks;
 mod docs;
 mod expression;
 mod genotype_files;
@@ -12,4 +13,5 @@ mod reference;
 mod results;
 mod scan_tables;
 mod scratch;
+mod simulated;
 mod tools;
