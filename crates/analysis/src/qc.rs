@@ -176,7 +176,8 @@ fn describe_differences(sheet: &Sheet, duplicates: &[[usize; 2]], account: &mut 
     for (name, column) in readable.take(MOST_COMPARED) {
         let factor = column.to_factor();
         let is_id = matches!(column, Column::Factor(_)) && 2 * factor.levels().len() > sheet.samples().len();
-        if !is_id {
+        // A `.fam` has its phenotype under several names.
+        if !is_id && columns.iter().all(|(_, earlier)| *earlier != factor) {
             columns.push((name, factor));
         }
     }

@@ -65,7 +65,7 @@ impl Default for VariantTally {
         Self {
             checked: 0,
             rejected: Default::default(),
-            missing_rate: Histogram::new(0.0, 1.0, 100),
+            missing_rate: Histogram::new(0.0, 1.0, 200),
             minor_count: Histogram::new(-0.4, 6.6, 70),
             missingness: Histogram::new(0.0, 20.0, 40),
             inbreeding: Histogram::new(-1.0, 1.0, 50),

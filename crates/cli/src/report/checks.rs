@@ -2,6 +2,7 @@
 
 use eigene_io::output::{percent, significant};
 use eigene_linalg::genotype::Sex;
+use eigene_pca::kinship::DUPLICATE;
 
 use super::Report;
 use crate::analysis::checks::{Histogram, SampleChecks, SampleFailure, SampleLimits, VariantLimits, VariantTally};
@@ -17,7 +18,7 @@ pub(super) fn sample_methods(limits: &SampleLimits) -> String {
             .max_heterozygosity
             .map(|most| format!("heterozygosity over {most} SDs from that of their neighbours on the PCs")),
         limits.checks_sex.then(|| "a stated sex that their heterozygosity on X or Z contradicted".into()),
-        limits.drops_duplicates.then(|| "kinship over 0.354 to a better called sample".into()),
+        limits.drops_duplicates.then(|| format!("kinship over {DUPLICATE} to a better called sample")),
     ];
     let reasons: Vec<String> = reasons.into_iter().flatten().collect();
     if reasons.is_empty() { String::new() } else { format!("Samples failed for: {}.", reasons.join("; ")) }
@@ -51,7 +52,9 @@ fn marked_samples<'a>(
     key: &str,
 ) -> Chart<'a> {
     let point = |&sample: &usize| Point { at: at(sample), name: Some(&checks.samples[sample]) };
-    let (marked, others): (Vec<usize>, Vec<usize>) = (0..checks.samples.len()).partition(|&sample| is_marked(sample));
+    let (mut marked, others): (Vec<usize>, Vec<usize>) =
+        (0..checks.samples.len()).partition(|&sample| is_marked(sample));
+    marked.sort_by(|&a, &b| at(b)[1].abs().total_cmp(&at(a)[1].abs()));
     let red = Marker::dot(Color::RED, 3.6);
     chart
         .with(Layer::Points(Marker::among(Color::BLUE, others.len()), others.iter().map(point).collect()))
@@ -118,31 +121,37 @@ pub(super) fn add_samples<'a>(report: &mut Report<'a>, checks: &'a SampleChecks)
     }
 }
 
-pub(super) fn add_variants(report: &mut Report, tally: &VariantTally) {
+pub(super) fn add_variants(report: &mut Report, tally: &VariantTally, limits: &VariantLimits) {
     let figures = [
-        ("call_rate", &tally.missing_rate, "Share of calls missing", "their missing calls"),
+        ("call_rate", &tally.missing_rate, limits.max_missing, "Share of calls missing", "their missing calls"),
         (
             "minor_allele",
             &tally.minor_count,
+            limits.min_count.map(f64::log10),
             "log10 copies of the minor allele",
             "the copies of their minor allele, with none at −0.3",
         ),
         (
             "missingness",
             &tally.missingness,
+            limits.missingness_p.map(|p| -p.log10()),
             "−log10 p of missingness by trait",
             "how their missing calls depend on the trait",
         ),
         (
             "hardy_weinberg",
             &tally.inbreeding,
+            None,
             "Inbreeding coefficient F",
             "F, which is 0 in Hardy–Weinberg equilibrium and 1 with no heterozygote; rare ones that pass are not shown",
         ),
     ];
-    for (name, histogram, title, by) in figures {
+    for (name, histogram, limit, title, by) in figures {
         if histogram.passed.iter().chain(&histogram.failed).any(|&count| count > 0) {
-            report.figure(&format!("qc.variant_{name}"), format!("The variants by {by}."), bars(histogram, title));
+            let rule = limit.filter(|limit| limit.is_finite()).map(|limit| Layer::Rule(0, limit));
+            let ruled = if rule.is_some() { " The dashed line is the limit." } else { "" };
+            let caption = format!("The variants by {by}.{ruled}");
+            report.figure(&format!("qc.variant_{name}"), caption, bars(histogram, title).with_all(rule));
         }
     }
 }

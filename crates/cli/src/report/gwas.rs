@@ -119,8 +119,8 @@ pub fn report(outcome: &Outcome) -> Report<'_> {
     if let Some(samples) = &outcome.sample_checks {
         checks::add_samples(&mut report, samples);
     }
-    if let Some(variants) = &outcome.variant_checks {
-        checks::add_variants(&mut report, variants);
+    if let (Some(variants), Some(limits)) = (&outcome.variant_checks, &outcome.method.variant_limits) {
+        checks::add_variants(&mut report, variants, limits);
     }
     report
 }

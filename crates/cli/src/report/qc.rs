@@ -43,7 +43,7 @@ pub fn report(outcome: &Outcome) -> Report<'_> {
         report.figure("qc.kinship", caption, kinship(pairs));
         report.table("Related pairs", &outcome.pca.pair_table(cohort));
     }
-    checks::add_variants(&mut report, &outcome.variants);
+    checks::add_variants(&mut report, &outcome.variants, &outcome.variant_limits);
     report
 }
 

@@ -16,7 +16,7 @@ const SAMPLED: usize = 2 * BLOCK;
 const COMMON: f64 = 0.05;
 const LEAST_COMMON: usize = 20;
 /// The range reaches this many times as far from the median as the deciles do…
-const REACH: f64 = 2.5;
+const REACH: f64 = 2.0;
 /// …and at least this far from the median and from 0. In a biobank, far less than that is significant.
 const LEAST_REACH: f64 = 0.05;
 
