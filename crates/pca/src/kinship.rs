@@ -19,8 +19,9 @@ pub use unrelated::{RelatedPairs, unrelated};
 
 /// Second-degree relatives lie above this, and third-degree ones below: 2^−3.5.
 pub const SECOND_DEGREE: f64 = 0.0884;
-/// Duplicates and identical twins lie above this: 2^−1.5.
-pub const DUPLICATE: f64 = 0.354;
+/// Duplicates and identical twins lie above this, even with one call in twenty wrong. Siblings in a colony or
+/// a cross reach the usual limit of 0.354.
+pub const DUPLICATE: f64 = 0.45;
 /// Variants confirmed between two waits for the other threads.
 const BATCH: usize = 16_384;
 

@@ -9,7 +9,7 @@ use crate::kinship::{DUPLICATE, Pair, RelatedPairs, Relatives, find_relatives, u
 
 /// The kinship thresholds for first-degree relatives and for duplicates, tried in turn when the
 /// chosen one would leave nearly nobody.
-const LOOSER: [f64; 2] = [0.177, DUPLICATE];
+const LOOSER: [f64; 2] = [0.177, 0.354];
 /// A sample that lacks more of its calls than this is not searched for relatives.
 const MOST_MISSING: f64 = 0.8;
 
