@@ -273,7 +273,7 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
 
 /// Σ f(xᵢ), in eight running sums so that it vectorises.
 #[inline(always)]
-pub fn sum_of(values: &[f64], f: impl Fn(f64) -> f64) -> f64 {
+pub fn sum_of<T: Copy>(values: &[T], f: impl Fn(T) -> f64) -> f64 {
     let (chunks, rest) = values.as_chunks::<8>();
     let mut sums = [0.0; 8];
     for chunk in chunks {

@@ -30,6 +30,7 @@ mod equilibrium;
 mod linear;
 mod logistic;
 mod logistic_null;
+mod logistic_series;
 mod lone_values;
 mod moments;
 mod null_model;

@@ -175,6 +175,21 @@ fn projection() -> Job {
     }
 }
 
+/// The measures of samples and variants, the relatives, and the PCs that ancestry is judged by.
+fn checks() -> Job {
+    let steps = [
+        "--missing --freq --het --hardy --indep-pairwise 500kb 0.2",
+        "--extract peer.prune.in --make-king-table --king-table-filter 0.0884 --pca 10 approx",
+    ];
+    Job {
+        name: "qc, 20,000 × 100,000".into(),
+        ours: "qc large.bed --out ours".into(),
+        theirs: steps.map(|step| format!("--bfile large {step} {PLINK}")).to_vec(),
+        agreement: Agreement::Numbers(Values("ours/samples.tsv", Some(0), 3), Values("peer.het", Some(0), 4), 1e-3),
+        ..pca("", LARGE, ["", ""], 5)
+    }
+}
+
 const fn matrix(name: &'static str, genes: usize, samples: usize, counts: bool) -> Input {
     Input::Matrix { name, genes, samples, counts, missing: 0.0 }
 }
@@ -198,7 +213,7 @@ pub fn all() -> Vec<Job> {
         "--bfile filtered --read-freq peer.acount --score peer.eigenvec.allele 2 5 header-read no-mean-imputation variance-standardize --score-col-nums 6-15 --threads {threads} --out peer",
     ];
     let pcaone = vec!["-b large -k 10 -m {gigabytes} -n {threads} -o peer".into()];
-    let dosages = Cohort { name: "dosages", variants: 20_000, ..LARGE };
+    let dosages = Cohort { name: "imputed", variants: 20_000, missing: 0.0, ..LARGE };
     let deep = Cohort { name: "deep", samples: 200, variants: 2_000_000, ..SMALL };
     let logs = matrix("logs", 20_000, 1000, false);
     let (few_logs, few_counts) = (matrix("few_logs", 20_000, 24, false), matrix("few_counts", 20_000, 24, true));
@@ -234,11 +249,19 @@ pub fn all() -> Vec<Job> {
             ),
             ..pca("", LARGE, ["--as-is --prune-only", "--indep-pairwise 500kb 0.2"], 2)
         },
-        scan("1 trait, 1% missing, 20,000 × 100,000", LARGE, 1, 11, 20),
+        checks(),
+        scan("1 trait, 1% missing, 20,000 × 100,000", LARGE, 1, 11, 50),
+        scan(
+            "1 trait, 1% missing, 5,000 × 200,000",
+            Cohort { name: "long", samples: 5000, variants: 200_000, ..LARGE },
+            1,
+            11,
+            50,
+        ),
         scan("1 trait, none missing", COMPLETE, 1, 11, 5),
         scan("20 traits, 1% missing", LARGE, 20, 11, 15),
         scan("20 traits, none missing", COMPLETE, 20, 11, 3),
-        scan("case/control, 20,000 × 9,091", SHORT, 0, 11, 5),
+        scan("case/control, 20,000 × 9,091", SHORT, 0, 11, 15),
         Job {
             input: Input::Exported(SMALL, "vcf bgz"),
             ..pca("from .vcf.gz, 2,500 × 100,000", SMALL, exact, 4)
@@ -246,14 +269,14 @@ pub fn all() -> Vec<Job> {
         },
         Job {
             input: Input::Dosages(dosages, None),
-            ..scan("PGEN dosages, 20,000 × 20,000", dosages, 1, 11, 2)
+            ..scan("PGEN dosages, 20,000 × 20,000", dosages, 1, 11, 10)
                 .with([".bed", ".pgen --min-quality 0"], ["--bfile", "--pfile"])
         },
         Job {
             input: Input::Dosages(dosages, Some("bgen-1.3 bits=8 ref-first")),
-            ..scan("BGEN dosages, 20,000 × 20,000", dosages, 1, 11, 2).with(
+            ..scan("BGEN dosages, 20,000 × 20,000", dosages, 1, 11, 6).with(
                 [".bed", ".bgen --min-quality 0"],
-                ["--bfile dosages", "--bgen dosages.bgen ref-first --sample dosages.sample"],
+                ["--bfile imputed", "--bgen imputed.bgen ref-first --sample imputed.sample"],
             )
         },
         de("counts, 20,000 × 1,000", matrix("counts", 20_000, 1000, true), Program::R, 10),
@@ -293,7 +316,8 @@ pub fn all() -> Vec<Job> {
         named("also: gwas, 40 covariates, 20,000 × 9,091", scan("", SHORT, 1, 40, 2)),
         named(
             "also: gwas, 30% missing, 2,500 × 100,000",
-            scan("", Cohort { name: "sparser", missing: 0.3, ..SMALL }, 1, 11, 2),
+            scan("", Cohort { name: "sparser", missing: 0.3, ..SMALL }, 1, 11, 2)
+                .with(["--out", "--max-variant-missing 1 --out"], ["", ""]),
         ),
         named(
             "also: gwas, case/control, rare variants, 2,500 × 20,000",
@@ -301,6 +325,7 @@ pub fn all() -> Vec<Job> {
             Job {
                 agreement: Agreement::Lines("ours/ill.tsv", "peer.ill.glm.logistic.hybrid", 0.0),
                 ..scan("", Cohort { name: "rarer", rare: true, variants: 20_000, ..SMALL }, 0, 11, 2)
+                    .with(["--out", "--mac 1 --out"], ["", ""])
             },
         ),
         named(
@@ -308,6 +333,7 @@ pub fn all() -> Vec<Job> {
             Job {
                 agreement: Agreement::Lines("ours/ill.tsv", "peer.ill.glm.logistic.hybrid", 0.0),
                 ..scan("", Cohort { name: "few_cases", rare: true, variants: 4000, cases: 0.01, ..LARGE }, 0, 11, 2)
+                    .with(["--out", "--mac 1 --out"], ["", ""])
             },
         ),
         named(

@@ -175,16 +175,27 @@ fn read_site(bytes: &[u8], position: u64, variants: &mut Variants, entries: &mut
     Some(start + length)
 }
 
+/// What the records of one batch share.
+#[derive(Default)]
+struct Unpacker {
+    plain: Vec<u8>,
+    zstd: zstd::bulk::Decompressor<'static>,
+}
+
 impl Bgen {
-    fn unpack(&self, record: &[u8], alleles: usize, plain: &mut Vec<u8>) -> std::io::Result<usize> {
+    fn unpack(&self, record: &[u8], alleles: usize, unpacker: &mut Unpacker) -> std::io::Result<usize> {
         // What a site can hold at most, whatever its length field says.
-        let most = (10 + self.samples * (1 + 2 * alleles * (alleles + 1))) as u64;
-        let packed = record.get(4..).unwrap_or_default();
+        let most = 10 + self.samples * (1 + 2 * alleles * (alleles + 1));
+        let Unpacker { plain, zstd } = unpacker;
+        let (length, packed) = record.split_first_chunk().unwrap_or((&[0; 4], &[]));
         plain.clear();
         match self.compression {
-            Compression::None => record.take(most).read_to_end(plain),
-            Compression::Zlib => flate2::bufread::ZlibDecoder::new(packed).take(most).read_to_end(plain),
-            Compression::Zstd => zstd::Decoder::with_buffer(packed)?.take(most).read_to_end(plain),
+            Compression::None => record.take(most as u64).read_to_end(plain),
+            Compression::Zlib => flate2::bufread::ZlibDecoder::new(packed).take(most as u64).read_to_end(plain),
+            Compression::Zstd => {
+                plain.reserve(most.min(u32::from_le_bytes(*length) as usize));
+                zstd.decompress_to_buffer(packed, plain)
+            }
         }
     }
 
@@ -192,15 +203,16 @@ impl Bgen {
     fn haploid_samples(&self, variants: &Variants) -> Result<HashMap<String, Vec<bool>>, Error> {
         const LOOKED_AT: usize = 100;
         let mut haploid = HashMap::default();
-        let (mut record, mut plain) = (Vec::new(), Vec::new());
+        let mut record = Vec::new();
+        let mut unpacker = Unpacker::default();
         let mut start = 0;
         for run in variants.loci().chunk_by(|a, b| a.chromosome == b.chromosome).take(LOOKED_AT) {
             let middle = start + run.len() / 2;
             start += run.len();
             self.file.read(self.entries[middle].bytes.clone(), &mut record)?;
             // Damage is reported when the variant is read.
-            let _ = self.unpack(&record, self.entries[middle].alleles.into(), &mut plain);
-            let ploidies = plain.get(8..8 + self.samples).unwrap_or_default();
+            let _ = self.unpack(&record, self.entries[middle].alleles.into(), &mut unpacker);
+            let ploidies = unpacker.plain.get(8..8 + self.samples).unwrap_or_default();
             if ploidies.contains(&1) {
                 let name = bare_chromosome(variants.get(middle).chromosome);
                 haploid.insert(name.into(), ploidies.iter().map(|ploidy| ploidy & 0x3f == 1).collect());
@@ -215,20 +227,36 @@ impl Bgen {
         variants: &[usize],
         f: impl FnOnce(&mut dyn FnMut(usize, &mut [f32]) -> Result<(), Error>) -> T,
     ) -> T {
-        let (mut records, mut plain) = (
-            self.file.records(variants.iter().map(|&variant| self.entries[variant].bytes.clone()).collect()),
-            Vec::new(),
-        );
+        let mut records =
+            self.file.records(variants.iter().map(|&variant| self.entries[variant].bytes.clone()).collect());
+        let mut unpacker = Unpacker::default();
         f(&mut |place, out| {
             let Entry { number, alleles, .. } = self.entries[variants[place]];
             let (record, alleles) = (records.get(place)?, usize::from(alleles));
-            let unpacked = self.unpack(record, alleles, &mut plain);
-            let outcome = unpacked.ok().and_then(|_| read_probabilities(&plain, number.into(), alleles, out));
+            let unpacked = self.unpack(record, alleles, &mut unpacker);
+            let outcome = unpacked.ok().and_then(|_| read_probabilities(&unpacker.plain, number.into(), alleles, out));
             let problem = outcome.map_or(Some("its probabilities are damaged".into()), Result::err);
             problem.map_or(Ok(()), |problem| {
                 Err(Error::content(format!("{}, variant {}", self.file.path.display(), variants[place] + 1), problem))
             })
         })
+    }
+}
+
+/// From each sample's two `chances`, out of `one`. The first stands for `weight` copies of the first allele.
+#[inline(always)]
+fn diploid_dosages<T: Copy>(
+    values: &[T],
+    chances: impl Fn(T) -> [f32; 2],
+    weight: f32,
+    one: f32,
+    ploidies: &[u8],
+    out: &mut [f32],
+) {
+    for ((out, &value), &ploidy) in out.iter_mut().zip(values).zip(ploidies) {
+        let [first, second] = chances(value);
+        let dosage = (2.0 * one - weight * first - second).max(0.0) / one;
+        *out = std::hint::select_unpredictable(ploidy >= 0x80, f32::NAN, dosage);
     }
 }
 
@@ -242,20 +270,14 @@ fn read_probabilities(bytes: &[u8], number: usize, alleles: usize, out: &mut [f3
     if alleles == 2 && ploidy_range == [2, 2] && (bits == 8 || bits == 16) {
         // The two values are the chances of the first allele twice and once, or on each haplotype.
         let (weight, one, values) = (if phased { 1.0 } else { 2.0 }, one as f32, bytes.take(out.len() * bits / 4)?);
-        let dosage = |ploidy: u8, first: f32, second: f32| {
-            if ploidy >= 0x80 { f32::NAN } else { (2.0 * one - weight * first - second).max(0.0) / one }
-        };
         vectorized(
             #[inline(always)]
             || {
-                let samples = out.iter_mut().zip(ploidies);
-                match bits {
-                    8 => samples
-                        .zip(values.as_chunks().0)
-                        .for_each(|((out, &ploidy), &[a, b])| *out = dosage(ploidy, a.into(), b.into())),
-                    _ => samples.zip(values.as_chunks().0).for_each(|((out, &ploidy), &[a, b, c, d])| {
-                        *out = dosage(ploidy, u16::from_le_bytes([a, b]).into(), u16::from_le_bytes([c, d]).into());
-                    }),
+                if bits == 8 {
+                    diploid_dosages(values.as_chunks().0, |[a, b]| [a, b].map(f32::from), weight, one, ploidies, out);
+                } else {
+                    let chances = |[a, b, c, d]: [u8; 4]| [[a, b], [c, d]].map(|pair| u16::from_le_bytes(pair).into());
+                    diploid_dosages(values.as_chunks().0, chances, weight, one, ploidies, out);
                 }
             },
         );

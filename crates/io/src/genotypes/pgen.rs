@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use eigene_linalg::genotype::{GenotypeBlock, GenotypeSource, SourceError};
+use eigene_linalg::simd::vectorized;
 use eigene_model::names::count;
 use record::{Decoder, Kind};
 
@@ -168,9 +169,16 @@ impl GenotypeSource for Pgen {
                 if self.kinds[record as usize].has_dosages() && of == 1 && missing() * ONE_UNCERTAIN_IN > self.samples {
                     let mut dosages = vec![0.0; self.samples];
                     decode(row, calls, Some(&mut dosages))?;
-                    let mut codes: Vec<u8> = (0..self.samples).map(|i| calls[i / 4] >> (2 * (i % 4)) & 3).collect();
-                    fill_calls(&dosages, &mut codes);
-                    pack(&codes, calls);
+                    let mut codes: Vec<[u8; 4]> =
+                        calls.iter().map(|four| [0, 2, 4, 6].map(|shift| four >> shift & 3)).collect();
+                    let codes = &mut codes.as_flattened_mut()[..self.samples];
+                    vectorized(
+                        #[inline(always)]
+                        || {
+                            fill_calls(&dosages, codes);
+                            pack(codes, calls);
+                        },
+                    );
                 }
                 Ok::<_, Error>(())
             })

@@ -17,7 +17,8 @@ const MOST_SLICES: usize = 4;
 #[derive(Debug, Clone)]
 pub struct Operand {
     rows: usize,
-    slices: usize,
+    /// Where the slices of each column begin, and at last where they end.
+    starts: Vec<usize>,
     units: Vec<f64>,
     /// For each tile of [`BLOCK`] rows, the slices in groups.
     digits: Vec<Digits>,
@@ -26,6 +27,10 @@ pub struct Operand {
 /// The largest integer that this many digits can hold.
 fn capacity(slices: usize) -> f64 {
     f64::from(0x7f7f_7f7f >> (8 * (MOST_SLICES - slices)))
+}
+
+fn fewest_slices(needed: f64, tolerance: f64) -> usize {
+    (1..MOST_SLICES).find(|&slices| capacity(slices) * tolerance >= needed).unwrap_or(MOST_SLICES)
 }
 
 #[inline(always)]
@@ -41,6 +46,17 @@ impl Operand {
         let rows = matrix.nrows() as f64;
         let slices = Self::slices_for(matrix, tolerance, rows, |column| sum_of(column, |x| x * x));
         Self::round_to(matrix, slices)
+    }
+
+    /// The same with a tolerance for each column, so that each has only the slices that it needs.
+    pub fn round_each(matrix: &mut Mat<f64>, tolerance: impl Fn(usize) -> f64) -> Self {
+        let rows = matrix.nrows() as f64;
+        let slices_of = |j: usize| {
+            let column = matrix.col_as_slice(j);
+            fewest_slices(largest(column) * (rows / 12.0 / sum_of(column, |x| x * x)).sqrt(), tolerance(j))
+        };
+        let slices: Vec<usize> = (0..matrix.ncols()).map(slices_of).collect();
+        Self::round_columns(matrix, &slices)
     }
 
     /// The slices needed under a weighted norm whose squared weights sum to `total_weight`.
@@ -61,32 +77,40 @@ impl Operand {
                 needed
             },
         );
-        (1..MOST_SLICES).find(|&slices| capacity(slices) * tolerance >= needed).unwrap_or(MOST_SLICES)
+        fewest_slices(needed, tolerance)
     }
 
     pub(super) fn round_to(matrix: &mut Mat<f64>, slices: usize) -> Self {
+        Self::round_columns(matrix, &vec![slices; matrix.ncols()])
+    }
+
+    fn round_columns(matrix: &mut Mat<f64>, slices: &[usize]) -> Self {
         let (rows, columns) = matrix.shape();
-        let groups = (columns * slices).div_ceil(GROUP);
+        let mut starts = vec![0];
+        for (j, count) in slices.iter().enumerate() {
+            starts.push(starts[j] + count);
+        }
+        let groups = starts[columns].div_ceil(GROUP);
         let mut digits = vec![[[[0; 4]; GROUP]; STEPS]; rows.div_ceil(BLOCK) * groups];
         let mut units = Vec::with_capacity(columns);
         vectorized(
             #[inline(always)]
             || {
-                for j in 0..columns {
+                for (j, &slices) in slices.iter().enumerate() {
                     let column = matrix.col_as_slice_mut(j);
                     let unit = (largest(column) / capacity(slices)).max(f64::MIN_POSITIVE);
                     units.push(unit);
                     for (values, digits) in column.chunks_mut(BLOCK).zip(digits.chunks_mut(groups)) {
                         let bytes = round_tile(values, unit);
                         for slice in 0..slices {
-                            let place = j * slices + slice;
+                            let place = starts[j] + slice;
                             write_slice(&bytes, slice, &mut digits[place / GROUP], place % GROUP);
                         }
                     }
                 }
             },
         );
-        Self { rows, slices, units, digits }
+        Self { rows, starts, units, digits }
     }
 
     /// The number of rows.
@@ -99,13 +123,13 @@ impl Operand {
         self.units.len()
     }
 
-    /// The bytes that each entry was rounded to.
+    /// The most bytes that an entry was rounded to.
     pub fn slices(&self) -> usize {
-        self.slices
+        self.starts.array_windows().map(|[start, end]| end - start).max().unwrap_or(0)
     }
 
     pub(super) fn groups(&self) -> usize {
-        (self.ncols() * self.slices).div_ceil(GROUP)
+        self.starts[self.ncols()].div_ceil(GROUP)
     }
 
     #[inline(always)]
@@ -117,7 +141,8 @@ impl Operand {
     #[inline(always)]
     pub(super) fn places(&self, column: usize) -> impl Iterator<Item = (usize, f64)> {
         let worth = move |slice: usize| self.units[column] * f64::from(1u32 << (8 * slice));
-        (0..self.slices).map(move |slice| (column * self.slices + slice, worth(slice)))
+        let start = self.starts[column];
+        (start..self.starts[column + 1]).map(move |place| (place, worth(place - start)))
     }
 }
 

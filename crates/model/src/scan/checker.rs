@@ -1,6 +1,6 @@
 //! Applying the checks to a variant, in the samples of one null model.
 
-use eigene_linalg::dense::{add_scaled, dot};
+use eigene_linalg::dense::{add_scaled, dot, sum_of};
 use eigene_linalg::{Mat, RowMatrix};
 
 use super::calls::Calls;
@@ -105,7 +105,7 @@ impl Checker {
         sums.clear();
         if self.variances.len() == 1 {
             let residuals = self.residuals.values();
-            return sums.push(missing.iter().map(|&sample| residuals[sample as usize]).sum());
+            return sums.push(sum_of(missing, |sample| residuals[sample as usize]));
         }
         sums.resize(self.variances.len(), 0.0);
         for &sample in missing {

@@ -17,12 +17,15 @@ use crate::distribution::StudentT;
 
 /// Rows of A gathered for one product, so that they stay in the cache.
 const GATHERED: usize = 256;
+/// Traits are rounded to 31 bits. They are orthogonal to the covariates, so rounding those to this share of
+/// their norm moves β by no more than that share of its standard error.
+const COVARIATE_ROUNDING: f64 = 3e-7;
 /// Less than this share of a trait's sum of squares is rounding.
 const ROUNDING: f64 = 1e-12;
 
 pub(super) struct Linear {
     covariates: usize,
-    /// A, rounded to 31 bits so that the packed product is exact for it.
+    /// A, rounded so that the packed product is exact for it.
     rows: RowMatrix,
     operand: Operand,
     whole: Normal,
@@ -77,7 +80,7 @@ impl Linear {
         let mut a = Mat::from_fn(basis.nrows(), covariates + traits.ncols(), |i, j| {
             if j < covariates { basis[(i, j)] } else { traits[(i, j - covariates)] }
         });
-        let operand = Operand::round(&mut a, 0.0);
+        let operand = Operand::round_each(&mut a, |j| if j < covariates { COVARIATE_ROUNDING } else { 0.0 });
         let products = product(a.transpose(), a.subcols(0, covariates));
         let mut whole = Normal {
             products: products.col_iter().flat_map(|column| column.iter().copied()).collect(),

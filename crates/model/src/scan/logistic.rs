@@ -5,7 +5,8 @@ use eigene_linalg::dense::{dot, sum_of};
 
 use super::association::{Association, COLLINEAR, Note};
 use super::dosages::Dosages;
-use super::logistic_null::{Adjusted, LogisticNull};
+use super::logistic_null::{Called, LogisticNull};
+use super::logistic_series::{Expansion, Series};
 use super::moments::{Moments, Sums};
 use super::saddlepoint::CaseAlleles;
 use crate::distribution::chi_square_tail;
@@ -22,6 +23,7 @@ const MOST_SKEW: f64 = 0.3;
 
 pub(super) struct Logistic {
     null: LogisticNull,
+    series: Option<Series>,
     cases: f64,
 }
 
@@ -29,39 +31,49 @@ pub(super) struct Logistic {
 pub(super) struct LogisticBatch<'a> {
     model: &'a Logistic,
     dosages: &'a Dosages,
-    adjusted: Adjusted,
+    called: Vec<Called>,
+    /// For each variant, if the model has a series.
+    expansions: Vec<Expansion>,
     irls: Irls<'a, Logit>,
 }
 
 impl LogisticBatch<'_> {
     pub fn test(&mut self, variant: usize) -> Association {
-        let Self { model, dosages, adjusted, irls } = self;
+        let Self { model, dosages, called, expansions, irls } = self;
         let moments = dosages.moments[variant];
         let outcomes = &model.null.outcomes;
         let cases = model.cases - dosages.missing[variant].iter().map(|&sample| outcomes[sample as usize]).sum::<f64>();
         if cases == 0.0 || cases == moments.all.called {
             return moments.untested(Note::NoVariation);
         }
-        if model.null.start(irls, dosages, adjusted, variant) <= COLLINEAR {
+        if let Some((beta, std_error)) = expansions.get(variant).and_then(|sums| sums.solve(&called[variant]))
+            && let Ok(result) = wald(beta, std_error, moments, cases)
+        {
+            return result;
+        }
+        if model.null.start(irls, &dosages.calls(variant), &called[variant]) <= COLLINEAR {
             return moments.untested(Note::Collinear);
         }
         let values = dosages.values.col_as_slice(variant);
         let alleles = CaseAlleles::new(dot(values, outcomes), cases, moments.all);
-        model.wald(irls, moments, alleles, cases).unwrap_or_else(|why| model.firth(irls, values, moments, alleles, why))
+        model.fit(irls, moments, alleles, cases).unwrap_or_else(|why| model.firth(irls, values, moments, alleles, why))
     }
 }
 
 impl Logistic {
     pub fn new(basis: Mat<f64>, outcomes: &[f64]) -> Self {
-        Self { null: LogisticNull::new(basis, outcomes), cases: sum_of(outcomes, |outcome| outcome) }
+        let null = LogisticNull::new(basis, outcomes);
+        Self { series: null.series(), null, cases: sum_of(outcomes, |outcome| outcome) }
     }
 
     pub fn begin<'a>(&'a self, dosages: &'a Dosages) -> LogisticBatch<'a> {
-        LogisticBatch { model: self, dosages, adjusted: self.null.adjust(dosages), irls: self.null.irls() }
+        let called = self.null.adjust(dosages);
+        let expansions = self.series.as_ref().map_or(Vec::new(), |series| series.expand(dosages, &called));
+        LogisticBatch { model: self, dosages, called, expansions, irls: self.null.irls() }
     }
 
-    /// Wald's test, or why Firth's must take its place.
-    fn wald(
+    /// The usual fit and its test, or why Firth's must take their place.
+    fn fit(
         &self,
         irls: &mut Irls<Logit>,
         moments: Moments,
@@ -72,21 +84,7 @@ impl Logistic {
             return Err(Note::FirthSeparation);
         }
         let (beta, std_error) = irls.effect();
-        let result = moments.tested(beta, std_error, chi_square_tail((beta / std_error).powi(2), 1.0));
-        let Sums { called, sum, .. } = moments.all;
-        let smaller_class = cases.min(called - cases);
-        let share = smaller_class / called;
-        let minor_alleles = sum.min(2.0 * called - sum);
-        let expected = minor_alleles * share;
-        let skew = (1.0 - 2.0 * share) * (beta / std_error).abs().powi(3) / (6.0 * expected.sqrt());
-        let has_few = expected < VERY_FEW || expected < PLENTY && skew > MOST_SKEW;
-        if !has_few || result.p_value.value() >= NOTABLE {
-            Ok(result)
-        } else if minor_alleles < smaller_class {
-            Err(Note::FirthFewCarriers)
-        } else {
-            Err(Note::FirthFewCases)
-        }
+        wald(beta, std_error, moments, cases)
     }
 
     /// The likelihood ratio of two fits under the same penalty, one with the effect held at 0. Its χ²
@@ -111,5 +109,24 @@ impl Logistic {
         let (p_value, note) =
             exact.filter(|&exact| exact > p_value).map_or((p_value, why), |exact| (exact, Note::FirthSaddlepoint));
         Association { note: Some(note), ..moments.tested(beta, std_error, p_value) }
+    }
+}
+
+/// Wald's test, or why it is not to be trusted.
+fn wald(beta: f64, std_error: f64, moments: Moments, cases: f64) -> Result<Association, Note> {
+    let result = moments.tested(beta, std_error, chi_square_tail((beta / std_error).powi(2), 1.0));
+    let Sums { called, sum, .. } = moments.all;
+    let smaller_class = cases.min(called - cases);
+    let share = smaller_class / called;
+    let minor_alleles = sum.min(2.0 * called - sum);
+    let expected = minor_alleles * share;
+    let skew = (1.0 - 2.0 * share) * (beta / std_error).abs().powi(3) / (6.0 * expected.sqrt());
+    let has_few = expected < VERY_FEW || expected < PLENTY && skew > MOST_SKEW;
+    if !has_few || result.p_value.value() >= NOTABLE {
+        Ok(result)
+    } else if minor_alleles < smaller_class {
+        Err(Note::FirthFewCarriers)
+    } else {
+        Err(Note::FirthFewCases)
     }
 }

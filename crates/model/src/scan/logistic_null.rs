@@ -5,7 +5,9 @@ use eigene_linalg::simd::vectorized;
 use eigene_linalg::{Cholesky, Mat};
 
 use super::association::COLLINEAR;
+use super::calls::Calls;
 use super::dosages::Dosages;
+use super::logistic_series::Series;
 use super::moments::Sums;
 use crate::irls::{Irls, LONGEST_STEP, Logit};
 
@@ -34,21 +36,17 @@ pub(super) struct LogisticNull {
     information: Mat<f64>,
 }
 
-/// A batch of variants, each less its weighted fit on the covariates. That changes no variant's
-/// estimate or test, but parts its row of the information from the rest.
-pub(super) struct Adjusted {
-    /// Samples × variants.
-    genotypes: Mat<f64>,
-    called: Vec<Called>,
-}
-
-/// The null fit over the samples that one variant has calls for.
-struct Called {
+/// The null fit over the samples that one variant has calls for, and the variant's weighted fit on the
+/// covariates. Taking that from it changes no estimate or test, but parts its row of the information from the rest.
+pub(super) struct Called {
     information: Mat<f64>,
+    /// The factor of that.
+    pub cholesky: Cholesky,
     /// Newton's step for the covariates, which were fitted on all the samples.
-    step: Vec<f64>,
+    pub step: Vec<f64>,
+    pub slopes: Vec<f64>,
     /// The gradient for the adjusted genotype.
-    score: f64,
+    pub score: f64,
 }
 
 impl LogisticNull {
@@ -96,28 +94,28 @@ impl LogisticNull {
         Irls::new(&self.covariates, &self.outcomes)
     }
 
-    pub fn adjust(&self, dosages: &Dosages) -> Adjusted {
-        let (last, (samples, variants)) = (self.covariates(), dosages.values.shape());
-        let mut products = Mat::zeros(last + 1, variants);
+    pub fn adjust(&self, dosages: &Dosages) -> Vec<Called> {
+        let last = self.covariates();
+        let mut products = Mat::zeros(last + 1, dosages.moments.len());
         serial_product(products.as_mut(), self.weighted.transpose(), dosages.values.as_ref());
-        let mut cholesky = Cholesky::default();
         let fit_variant = |(variant, missing): (usize, &Vec<u32>)| {
             let (information, mut step) = self.without(missing);
+            let mut cholesky = Cholesky::default();
             cholesky.factor(last, COLLINEAR * self.total_weight, |i, j| information[(i, j)]);
-            let (slopes, score) = products.col_as_slice_mut(variant).split_at_mut(last);
-            cholesky.solve(slopes);
-            let score = score[0] - dot(slopes, &step);
+            let mut slopes = products.col_as_slice(variant)[..last].to_vec();
+            cholesky.solve(&mut slopes);
+            let score = products[(last, variant)] - dot(&slopes, &step);
             cholesky.solve(&mut step);
-            Called { information, step, score }
+            Called { information, cholesky, step, slopes, score }
         };
-        let called = dosages.missing.iter().enumerate().map(fit_variant).collect();
-        let mut genotypes = Mat::zeros(samples, variants);
-        serial_product(genotypes.as_mut(), self.covariates.as_ref(), products.subrows(0, last));
-        for variant in 0..variants {
-            let values = dosages.values.col_as_slice(variant);
-            genotypes.col_as_slice_mut(variant).iter_mut().zip(values).for_each(|(fitted, g)| *fitted = g - *fitted);
-        }
-        Adjusted { genotypes, called }
+        dosages.missing.iter().enumerate().map(fit_variant).collect()
+    }
+
+    /// What can spare most of a large cohort's variants their fits.
+    pub fn series(&self) -> Option<Series> {
+        let errors = self.weighted.col_as_slice(self.covariates());
+        let fitted = self.outcomes.iter().zip(errors).map(|(outcome, error)| outcome - error);
+        (!self.separated).then(|| Series::new(&self.covariates, fitted)).flatten()
     }
 
     /// The information and the gradient without these samples.
@@ -168,12 +166,21 @@ impl LogisticNull {
 
     /// Gives `irls` one variant of a batch, and takes the first step of its fit. Returns the
     /// variant's information as a share of what it would be without covariates.
-    pub fn start(&self, irls: &mut Irls<Logit>, dosages: &Dosages, adjusted: &Adjusted, variant: usize) -> f64 {
-        let (last, called) = (self.covariates(), &adjusted.called[variant]);
-        irls.last.copy_from_slice(adjusted.genotypes.col_as_slice(variant));
+    pub fn start(&self, irls: &mut Irls<Logit>, calls: &Calls, called: &Called) -> f64 {
+        let last = self.covariates();
+        irls.last.copy_from_slice(&calls.dosages());
+        vectorized(
+            #[inline(always)]
+            || {
+                for (j, slope) in called.slopes.iter().enumerate() {
+                    add_scaled(&mut irls.last, -slope, self.covariates.col_as_slice(j));
+                }
+            },
+        );
         irls.prior_weights.fill(1.0);
-        for &sample in &dosages.missing[variant] {
-            (irls.prior_weights[sample as usize], irls.last[sample as usize]) = (0.0, 0.0);
+        for &sample in calls.missing {
+            irls.prior_weights[sample as usize] = 0.0;
+            irls.last[sample as usize] = 0.0;
         }
         let information = irls.weighted_sum_sq(&self.weights);
         irls.information.submatrix_mut(0, 0, last, last).copy_from(&called.information);
@@ -181,6 +188,6 @@ impl LogisticNull {
         add_scaled(&mut irls.beta, 1.0, &called.step);
         irls.beta[last] = (called.score / information).clamp(-LONGEST_STEP, LONGEST_STEP);
         let mean_weight = self.total_weight / self.outcomes.len() as f64;
-        information / (mean_weight * dosages.moments[variant].all.variation())
+        information / (mean_weight * calls.moments.all.variation())
     }
 }

@@ -1,6 +1,5 @@
 //! The sums of a variant's dosages.
 
-use eigene_linalg::dense::sum_of;
 use eigene_linalg::genotype::CallCounts;
 
 use super::association::{Association, Note};
@@ -60,18 +59,6 @@ impl Sums {
 impl Moments {
     pub fn of_calls(counts: CallCounts) -> Self {
         Self { all: Sums::of_calls(counts), single: Sums::default(), imputed: false }
-    }
-
-    /// `dosages` is 0 for each of the `missing` samples.
-    #[inline(always)]
-    pub fn of_dosages(dosages: &[f64], missing: usize) -> Self {
-        let all = Sums {
-            called: (dosages.len() - missing) as f64,
-            sum: sum_of(dosages, |g| g),
-            sum_sq: sum_of(dosages, |g| g * g),
-        };
-        let imputed = sum_of(dosages, |g| (g * (g - 1.0) * (g - 2.0)).abs()) > 0.0;
-        Self { all, single: Sums::default(), imputed }
     }
 
     /// The chromosomes that were called.

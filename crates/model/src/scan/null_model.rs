@@ -178,8 +178,8 @@ impl NullModel {
     }
 
     /// The same for dosages, a row of `width` samples for each variant.
-    pub(super) fn test_dosages(&self, rows: &[f32], width: usize) -> Results {
-        let mut dosages = Dosages::new(rows, width, &self.samples);
+    pub(super) fn test_dosages(&self, rows: &[f32], width: usize, dosages: &mut Dosages) -> Results {
+        dosages.load(rows, width, &self.samples);
         if let Some(single) = &self.single {
             for (variant, moments) in dosages.moments.iter_mut().enumerate() {
                 let values = dosages.values.col_as_slice(variant);
@@ -190,13 +190,13 @@ impl NullModel {
         let variants = (0..dosages.moments.len()).map(|variant| (variant, dosages.calls(variant)));
         match &self.fit {
             Fit::Linear(linear) => {
-                let mut batch = linear.begin_dosages(&dosages, self.shapes_for_tails());
+                let mut batch = linear.begin_dosages(dosages, self.shapes_for_tails());
                 for (variant, calls) in variants {
                     collector.add(&calls, |results| batch.test(variant, &calls, results));
                 }
             }
             Fit::Logistic(logistic) => {
-                let mut batch = logistic.begin(&dosages);
+                let mut batch = logistic.begin(dosages);
                 for (variant, calls) in variants {
                     collector.add(&calls, |results| results[0] = batch.test(variant));
                 }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::association::Association;
 use super::checks::VariantCheck;
 use super::collector::Results;
+use super::dosages::Dosages;
 use super::null_model::{NullModel, NullModels};
 use super::rounds;
 use crate::error::Error;
@@ -46,6 +47,12 @@ struct Piece {
 struct Buffers {
     calls: GenotypeBlock,
     scratch: GenotypeBlock,
+}
+
+#[derive(Default)]
+struct DosageBuffers {
+    rows: Vec<f32>,
+    dosages: Dosages,
 }
 
 impl Tester {
@@ -87,6 +94,7 @@ impl Tester {
         resources.progress.begin("testing variants", variants.len() * rounds.len());
 
         let spare = Pool::<Buffers>::default();
+        let for_dosages = Pool::default();
         for round in rounds {
             let mut models = HashMap::<usize, Vec<NullModel>>::new();
             for (&part, &variant) in &variant_of_part {
@@ -94,7 +102,8 @@ impl Tester {
             }
             let traits = round.concat();
             let test = |piece: &Piece| -> Result<Vec<T>, SourceError> {
-                let results = spare.with(|buffers| self.test_piece(source, piece, &models[&piece.part], buffers))?;
+                let results = spare
+                    .with(|buffers| self.test_piece(source, piece, &models[&piece.part], buffers, &for_dosages))?;
                 resources.advance(piece.variants.len())?;
                 let first = piece.variants.start;
                 let mut converted = Vec::with_capacity(traits.len());
@@ -136,6 +145,7 @@ impl Tester {
         piece: &Piece,
         models: &[NullModel],
         buffers: &mut Buffers,
+        spare: &Pool<DosageBuffers>,
     ) -> Result<Vec<Results>, SourceError> {
         let variants: Vec<usize> = piece.variants.clone().collect();
         let takes_calls = |model: &NullModel| model.takes_calls() && !source.has_dosages();
@@ -143,7 +153,7 @@ impl Tester {
             source.read(&variants, &mut buffers.calls)?;
         }
         let others: Vec<&NullModel> = models.iter().filter(|model| !takes_calls(model)).collect();
-        let mut from_dosages = self.test_dosages(source, &variants, &others)?.into_iter();
+        let mut from_dosages = self.test_dosages(source, &variants, &others, spare)?.into_iter();
         let mut results = Vec::new();
         for model in models {
             if takes_calls(model) {
@@ -161,16 +171,18 @@ impl Tester {
         source: &dyn GenotypeSource,
         variants: &[usize],
         models: &[&NullModel],
+        spare: &Pool<DosageBuffers>,
     ) -> Result<Vec<Results>, SourceError> {
         if models.is_empty() {
             return Ok(Vec::new());
         }
-        let test_batch = |dosages: &mut Vec<f32>, batch: &[usize]| -> Result<Vec<Results>, SourceError> {
-            source.read_dosages(batch, dosages)?;
-            Ok(models.iter().map(|model| model.test_dosages(dosages, source.samples())).collect())
+        let test_batch = |batch: &[usize]| {
+            spare.with(|DosageBuffers { rows, dosages }| -> Result<Vec<Results>, SourceError> {
+                source.read_dosages(batch, rows)?;
+                Ok(models.iter().map(|model| model.test_dosages(rows, source.samples(), dosages)).collect())
+            })
         };
-        let batches: Vec<_> =
-            variants.par_chunks(DOSAGE_BATCH).map_init(Vec::new, test_batch).collect::<Result<_, _>>()?;
+        let batches: Vec<_> = variants.par_chunks(DOSAGE_BATCH).map(test_batch).collect::<Result<_, _>>()?;
         let mut results: Vec<Results> = models.iter().map(|_| Results::default()).collect();
         for batch in batches {
             for (of_model, more) in results.iter_mut().zip(batch) {

@@ -1,5 +1,7 @@
 //! One variant record of a PGEN file. Every function gives `None` for a damaged one.
 
+use eigene_linalg::simd::vectorized;
+
 use crate::genotypes::bytes::{Bytes, packed_value};
 use crate::genotypes::codes::unpack;
 
@@ -22,6 +24,8 @@ pub(super) struct Decoder {
     samples: usize,
     /// The calls of the last record that was not relative.
     base: Vec<u8>,
+    /// The dosages of the samples that have one.
+    listed: Vec<f32>,
 }
 
 fn code_of(calls: &[u8], sample: usize) -> u8 {
@@ -37,7 +41,46 @@ fn is_set(bits: &[u8], index: usize) -> bool {
 }
 
 fn ones(bits: &[u8]) -> usize {
-    bits.iter().map(|byte| byte.count_ones() as usize).sum()
+    vectorized(
+        #[inline(always)]
+        || bits.iter().map(|byte| byte.count_ones() as usize).sum(),
+    )
+}
+
+#[inline(always)]
+fn dosage(bytes: [u8; 2]) -> f32 {
+    let value = u16::from_le_bytes(bytes);
+    if value <= 32768 { f32::from(value) / 16384.0 } else { f32::NAN }
+}
+
+fn read_dosages(bytes: &[u8], out: &mut [f32]) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (out, &value) in out.iter_mut().zip(bytes.as_chunks().0) {
+                *out = dosage(value);
+            }
+        },
+    );
+}
+
+/// Puts each of `values` at the place of a bit that is set in `present`.
+#[inline(always)]
+fn scatter(mut values: &[f32], present: &[u8], out: &mut [f32]) -> Option<()> {
+    let (parts, rest) = out.as_chunks_mut::<64>();
+    for (part, &bits) in parts.iter_mut().zip(present.as_chunks().0) {
+        let mut bits = u64::from_le_bytes(bits);
+        for &value in values.split_off(..bits.count_ones() as usize)? {
+            part[bits.trailing_zeros() as usize % 64] = value;
+            bits &= bits - 1;
+        }
+    }
+    let present = &present[8 * parts.len()..];
+    let mut places = (0..rest.len()).filter(|&place| is_set(present, place));
+    for &value in values {
+        rest[places.next()?] = value;
+    }
+    Some(())
 }
 
 /// The bits that PGEN gives each of `choices` values.
@@ -47,7 +90,7 @@ fn width_for(choices: usize) -> usize {
 
 impl Decoder {
     pub fn new(samples: usize) -> Self {
-        Self { samples, base: vec![0; samples.div_ceil(4)] }
+        Self { samples, base: vec![0; samples.div_ceil(4)], listed: Vec::new() }
     }
 
     /// Calls `f` with each sample of a difflist, and its code if the list has codes.
@@ -175,26 +218,17 @@ impl Decoder {
     }
 
     /// Overwrites the dosages of the samples that have one of their own.
-    fn dosages(&self, kind: Kind, bytes: &mut Bytes, out: &mut [f32]) -> Option<()> {
-        let dosage = |&value: &[u8; 2]| match u16::from_le_bytes(value) {
-            value @ 0..=32768 => f32::from(value) / 16384.0,
-            _ => f32::NAN,
-        };
+    fn dosages(&mut self, kind: Kind, bytes: &mut Bytes, out: &mut [f32]) -> Option<()> {
         match kind.0 & 0x60 {
-            0x40 => out
-                .iter_mut()
-                .zip(bytes.take(2 * self.samples)?.as_chunks().0)
-                .for_each(|(out, value)| *out = dosage(value)),
+            0x40 => read_dosages(bytes.take(2 * self.samples)?, out),
             0x60 => {
                 let present = bytes.take(self.samples.div_ceil(8))?;
-                let mut values = bytes.take(2 * ones(present))?.as_chunks().0.iter();
-                for (out, bits) in out.chunks_mut(64).zip(present.chunks(8)) {
-                    let mut bits = bits.iter().rev().fold(0u64, |word, &byte| word << 8 | u64::from(byte));
-                    while bits != 0 {
-                        *out.get_mut(bits.trailing_zeros() as usize)? = dosage(values.next()?);
-                        bits &= bits - 1;
-                    }
-                }
+                self.listed.resize(ones(present), 0.0);
+                read_dosages(bytes.take(2 * self.listed.len())?, &mut self.listed);
+                vectorized(
+                    #[inline(always)]
+                    || scatter(&self.listed, present, out),
+                )?;
             }
             _ => {
                 let mut samples = Vec::new();
@@ -202,7 +236,7 @@ impl Decoder {
                 samples
                     .iter()
                     .zip(bytes.take(2 * samples.len())?.as_chunks().0)
-                    .for_each(|(&sample, value)| out[sample] = dosage(value));
+                    .for_each(|(&sample, value)| out[sample] = dosage(*value));
             }
         }
         Some(())
