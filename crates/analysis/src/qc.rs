@@ -135,10 +135,7 @@ impl Plan {
         let count = sheet.samples().len();
         let found = match &self.trait_name {
             Some(name) => Some(read_trait(sheet, name)?),
-            None => {
-                let mut readable = USUAL_TRAITS.iter().filter_map(|name| read_trait(sheet, name).ok());
-                readable.find(|found| found.samples() == count && found.range()[0] < found.range()[1])
-            }
+            None => usual_trait(sheet, account),
         };
         if let Some(found) = &found {
             account.note(Choice::MissingnessBy(found.name.clone()));
@@ -150,6 +147,21 @@ impl Plan {
             traits: vec![found.unwrap_or_else(|| Trait::quantitative("", vec![0.0; count]))],
         })
     }
+}
+
+/// A column that is named like a trait, if it varies and every sample has it.
+fn usual_trait(sheet: &Sheet, account: &mut Account) -> Option<Trait> {
+    let is_there = |name: &&str| sheet.names().iter().any(|column| column.eq_ignore_ascii_case(name));
+    for name in USUAL_TRAITS.into_iter().filter(is_there) {
+        match read_trait(sheet, name) {
+            Ok(found) if found.samples() == sheet.samples().len() && found.range()[0] < found.range()[1] => {
+                return Some(found);
+            }
+            Ok(_) => {}
+            Err(cause) => account.note(Warning::UnreadableTrait(cause.to_string())),
+        }
+    }
+    None
 }
 
 fn read_trait(sheet: &Sheet, name: &str) -> Result<Trait, Error> {

@@ -47,13 +47,14 @@ fn broken_variants_fail_for_their_reasons() {
     let mut variants =
         genome(|frequency, _, random| if random.random_bool(0.01) { MISSING } else { outbred(frequency, random) });
     let mut random = Random::seed_from_u64(2);
+    let [poor, rare, biased, dropped, gained, ..] = &mut variants[..] else { unreachable!() };
     for sample in 0..SAMPLES {
         let call = outbred(0.4, &mut random);
-        variants[0][sample] = if random.random_bool(0.15) { MISSING } else { call };
-        variants[1][sample] = u8::from(sample < 4);
-        variants[2][sample] = if is_case(sample) && call == 2 && random.random_bool(0.7) { MISSING } else { call };
-        variants[3][sample] = if call == 1 && random.random_bool(0.4) { 0 } else { call };
-        variants[4][sample] = call.max(1);
+        poor[sample] = if random.random_bool(0.15) { MISSING } else { call };
+        rare[sample] = u8::from(sample < 4);
+        biased[sample] = if is_case(sample) && call == 2 && random.random_bool(0.7) { MISSING } else { call };
+        dropped[sample] = if call == 1 && random.random_bool(0.4) { 0 } else { call };
+        gained[sample] = call.max(1);
     }
     let notes =
         [Note::LowCallRate, Note::RareAllele, Note::MissingByTrait, Note::OutOfEquilibrium, Note::OutOfEquilibrium];
@@ -78,10 +79,11 @@ fn inbred_lines_crosses_and_populations_lose_nothing() {
 fn a_true_association_and_a_variant_that_marks_a_population_stay() {
     let mut variants = genome(|frequency, _, random| outbred(frequency, random));
     let mut random = Random::seed_from_u64(2);
+    let [associated, marking, ..] = &mut variants[..] else { unreachable!() };
     for sample in 0..SAMPLES {
         let recessive = is_case(sample) && random.random_bool(0.6);
-        variants[0][sample] = if recessive { 2 } else { outbred(0.1, &mut random).min(1) };
-        variants[1][sample] = outbred(if 2 * sample < SAMPLES { 0.02 } else { 0.98 }, &mut random);
+        associated[sample] = if recessive { 2 } else { outbred(0.1, &mut random).min(1) };
+        marking[sample] = outbred(if 2 * sample < SAMPLES { 0.02 } else { 0.98 }, &mut random);
     }
     assert_eq!(failures(&variants), []);
 }

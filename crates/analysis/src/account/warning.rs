@@ -50,6 +50,8 @@ pub enum Warning {
     SamplesUnchecked(String),
     /// The genotypes are too few, for this cause, to say much of ancestry and kinship.
     NotGenomeWide(String),
+    /// A column that is named like a trait cannot be one, for this cause.
+    UnreadableTrait(String),
     /// Both sexes are stated, and X or Z looks the same in all the samples.
     OneGeneticSex,
     /// Samples lie more than this many SDs out on a PC.
@@ -143,6 +145,7 @@ impl Warning {
             Self::NotGenomeWide(cause) => {
                 write!(f, "{cause}, so heterozygosity, kinship and ancestry are judged only roughly")
             }
+            Self::UnreadableTrait(cause) => write!(f, "{cause}, so missing calls are not held against it"),
             Self::OneGeneticSex => {
                 write!(f, "X or Z shows the same number of copies in both stated sexes, so sex was not checked")
             }

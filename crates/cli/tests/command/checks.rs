@@ -111,6 +111,16 @@ fn of_two_copies_each_trait_keeps_one_that_has_it() {
 }
 
 #[test]
+fn a_status_with_a_slip_in_it_is_not_passed_over_in_silence() {
+    let scratch = Simulated::new(60, 1000).write();
+    scratch.edit("people.tsv", "people.tsv", |line, cells| {
+        cells[2] = ["status", "Case"].get(line).unwrap_or(&["case", "control"][line % 2]).to_string();
+    });
+    let told = scratch.run("qc cohort.bed --samples people.tsv --out qc");
+    assert!(told.contains("Case") && told.contains("so missing calls are not held against it"), "{told}");
+}
+
+#[test]
 fn a_sheet_that_is_a_row_out_stops_the_run() {
     let scratch = dirty();
     scratch.edit("people.tsv", "people.tsv", |line, cells| {

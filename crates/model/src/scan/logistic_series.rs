@@ -132,8 +132,8 @@ impl Running {
                     coupled[k][step] = times(w[k + 1], power);
                 }
                 let term = times(w[k], power);
-                for lane in 0..LANES {
-                    self.moments[k][lane] += term[lane];
+                for (moment, term) in self.moments[k].iter_mut().zip(term) {
+                    *moment += term;
                 }
                 power = times(power, u);
             }
