@@ -5,6 +5,7 @@
 //! exactly in integers. [`ScaledGenotypes`] adds centring, scaling and missing calls on top.
 
 mod block;
+mod linkage;
 mod missing;
 mod narrow;
 mod operand;
@@ -17,11 +18,13 @@ mod source;
 mod subset;
 
 pub use block::{Call, CallCounts, GenotypeBlock, Row};
-pub use operand::Operand;
+pub use linkage::BitPlanes;
+pub use operand::{Operand, Rounding};
 pub use ploidy::{Ploidy, Sex};
 pub use product::Plane;
 pub use sample_set::SampleSet;
 pub use scaled::{ScaledGenotypes, Twice};
+pub use scaled_block::BySample;
 pub use source::{GenotypeSource, InMemory, SourceError, map_blocks};
 pub use subset::Subset;
 

@@ -15,9 +15,11 @@
 
 mod cholesky;
 mod compensated;
+mod conjugate_gradients;
 pub mod dense;
 pub mod genotype;
 pub mod krylov;
+mod lanczos;
 mod least_squares;
 mod ordered_qr;
 mod orthonormal;
@@ -25,9 +27,12 @@ mod resources;
 mod row_matrix;
 mod scaling;
 pub mod simd;
+pub mod single;
 
 pub use cholesky::Cholesky;
+pub use conjugate_gradients::ConjugateGradients;
 pub use faer::{self, Mat, MatMut, MatRef, mat};
+pub use lanczos::{Lanczos, Node};
 pub use least_squares::{LeastSquares, RowBlocks, map_row_blocks, weighted_triangle};
 pub use ordered_qr::{Alias, OrderedQr};
 pub use orthonormal::Orthonormal;

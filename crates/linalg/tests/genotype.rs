@@ -1,7 +1,9 @@
 //! Packed products against the same products on dense matrices.
 
 use eigene_linalg::dense::{gram, product};
-use eigene_linalg::genotype::{Call, GenotypeSource, InMemory, Operand, Plane, ScaledGenotypes, Subset, map_blocks};
+use eigene_linalg::genotype::{
+    BitPlanes, BySample, Call, GenotypeSource, InMemory, Operand, Plane, Rounding, ScaledGenotypes, Subset, map_blocks,
+};
 use eigene_linalg::{Mat, Resources, Scaling};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -67,7 +69,8 @@ proptest! {
         prop_assert!(relative_error(&v, &original) <= 2.0 * tolerance.max(1e-9));
         let dosage = case.dense(|_, call| call.dosage().unwrap_or(0.0));
         let missing = case.dense(|_, call| f64::from(call == Call::Missing));
-        for (plane, dense) in [(Plane::Dosage, dosage), (Plane::Missing, missing)] {
+        let hets = case.dense(|_, call| f64::from(call == Call::Het));
+        for (plane, dense) in [(Plane::Dosage, dosage), (Plane::Missing, missing), (Plane::Het, hets)] {
             let errors = map_blocks(&case.source, Resources::default(), |range, block| {
                 relative_error(&block.product(plane, &operand), &product(dense.subrows(range.start, range.len()), v.as_ref()))
             });
@@ -97,6 +100,60 @@ proptest! {
         prop_assert!(relative_error(&packed.sum_where_missing(w.ncols(), rows_of, 1e-8).unwrap(), &lacking) < 1e-6);
         for tolerance in [1e-8, 1e-6] {
             prop_assert!(relative_error(&packed.gram(tolerance).unwrap(), &gram(x.as_ref())) < 1e-6);
+        }
+    }
+
+    #[test]
+    fn products_over_some_variants_equal_dense_ones_whatever_is_kept(
+        variants in awkward_size(), samples in awkward_size(), rate in missing_rate(), seed: u64,
+    ) {
+        let mut case = Case::new(variants, samples, rate, seed);
+        let scalings = case.scalings();
+        let rates = vec![rate; variants];
+        let chosen = variants / 3..variants - variants / 4;
+        let x = case.dense(|i, call| if chosen.contains(&i) { scalings[i].of_calls()[call as usize] } else { 0.0 });
+        let mut v = case.noise(samples, 3);
+        let weights = case.noise(variants, 3);
+        let streamed = || ScaledGenotypes::new(&case.source, &scalings, &rates, Resources::default());
+        let apply = |packed: &ScaledGenotypes, v: &mut Mat<f64>| {
+            packed.apply_weighted(chosen.clone(), v, Rounding::Slices(4), |i, j| weights[(i, j)]).unwrap()
+        };
+
+        let kept = streamed().keep_in_memory().unwrap();
+        prop_assert_eq!(apply(&streamed(), &mut v.clone()), apply(&kept, &mut v.clone()));
+        let found = apply(&kept, &mut v);
+        let xv = product(x.as_ref(), v.as_ref());
+        let weighted = Mat::from_fn(variants, 3, |i, j| xv[(i, j)] * weights[(i, j)]);
+        prop_assert!(relative_error(&found, &product(x.transpose(), weighted.as_ref())) < 1e-6);
+
+        let whole = gram(x.as_ref());
+        let lower = kept.lower_gram(chosen.clone()).unwrap();
+        let mirrored = Mat::from_fn(samples, samples, |i, j| f64::from(lower[(i.max(j), i.min(j))]));
+        prop_assert!(relative_error(&mirrored, &whole) < 1e-5);
+    }
+
+    #[test]
+    fn centred_products_and_correlations_equal_dense_ones(samples in 62..700usize, rate in 0.0..0.3, seed: u64) {
+        let mut case = Case::new(9, samples, rate, seed);
+        let mut v = case.noise(samples, 2);
+        let prepared = BySample::new(&mut v, Rounding::Slices(2));
+        let mut block = Default::default();
+        case.source.read(&Vec::from_iter(0..9), &mut block).unwrap();
+        let counts: Vec<_> = block.rows().map(|row| row.counts()).collect();
+        let centred = case.dense(|i, call| call.dosage().map_or(0.0, |dosage| dosage - 2.0 * counts[i].alt_frequency()));
+        let expected = product(centred.as_ref(), v.as_ref());
+        prop_assert!(relative_error(&block.centred_product(&counts, &prepared), &expected) < 1e-6);
+
+        let major = |i: usize| if counts[i].hom_alt > counts[i].hom_ref { 2.0 } else { 0.0 };
+        let filled = case.dense(|i, call| call.dosage().unwrap_or(major(i)));
+        let deviations = Mat::from_fn(samples, 9, |i, j| filled[(j, i)] - filled.row(j).sum() / samples as f64);
+        let sums = gram(deviations.as_ref());
+        let mut planes: [BitPlanes; 2] = Default::default();
+        planes[0].load(block.row(0));
+        for j in 0..9 {
+            planes[1].load(block.row(j));
+            let expected = sums[(0, j)] / (sums[(0, 0)] * sums[(j, j)]).sqrt();
+            prop_assert!((planes[0].correlation(&planes[1]) - expected).abs() < 1e-12);
         }
     }
 

@@ -1,8 +1,8 @@
 //! The block solver against the dense one, on spectra that are hard for it.
 
-use eigene_linalg::dense::{gram, product, symmetric_eigen, thin_svd};
+use eigene_linalg::dense::{column, gram, product, symmetric_eigen, thin_svd};
 use eigene_linalg::krylov::{Error, Options, solve};
-use eigene_linalg::{Mat, MatRef};
+use eigene_linalg::{ConjugateGradients, Lanczos, Mat, MatRef};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -73,4 +73,25 @@ fn running_out_of_passes_is_an_error() {
     let a = gram(noise(900, 400).as_ref());
     let result = solve(&mut a.as_ref(), Mat::new(), Options { most_passes: 3, ..OPTIONS });
     assert!(matches!(result, Err(Error::Stalled { passes: 3, .. })));
+}
+
+#[test]
+fn gradients_and_quadrature_agree_with_the_inverse() {
+    let a = with_spectrum(200, |i| 1.0 + 300.0 / (1.0 + i as f64));
+    let b = noise(200, 1);
+    let times_a = |v: &[f64]| product(a.as_ref(), column(v)).col_as_slice(0).to_vec();
+
+    let mut system = ConjugateGradients::new(b.col_as_slice(0).to_vec(), 1e-9, <[f64]>::to_vec);
+    while let Some(direction) = system.next() {
+        system.advance(&times_a(direction), <[f64]>::to_vec);
+    }
+    assert!((product(a.as_ref(), column(&system.solution)) - &b).norm_l2() < 2e-9);
+
+    let mut run = Lanczos::new(b.col_as_slice(0));
+    while let Some(vector) = run.next_until(40) {
+        run.advance(times_a(vector));
+    }
+    let by_quadrature: f64 = run.nodes(40).unwrap().iter().map(|node| node.weight / node.value).sum();
+    let exact = product(b.transpose(), column(&system.solution))[(0, 0)];
+    assert!((by_quadrature / exact - 1.0).abs() < 1e-8);
 }

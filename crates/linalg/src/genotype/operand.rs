@@ -24,6 +24,15 @@ pub struct Operand {
     digits: Vec<Digits>,
 }
 
+/// How finely a dense matrix is rounded for a product.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Rounding {
+    /// As in [`Operand::round`].
+    Within(f64),
+    /// To this many bytes, from 1 to 4. No column then has a say in how another is rounded.
+    Slices(usize),
+}
+
 /// The largest integer that this many digits can hold.
 fn capacity(slices: usize) -> f64 {
     f64::from(0x7f7f_7f7f >> (8 * (MOST_SLICES - slices)))
@@ -48,7 +57,15 @@ impl Operand {
         Self::round_to(matrix, slices)
     }
 
-    /// The same with a tolerance for each column, so that each has only the slices that it needs.
+    /// Rounds `matrix` in place.
+    pub fn new(matrix: &mut Mat<f64>, rounding: Rounding) -> Self {
+        match rounding {
+            Rounding::Within(tolerance) => Self::round(matrix, tolerance),
+            Rounding::Slices(slices) => Self::round_to(matrix, slices),
+        }
+    }
+
+    /// As [`round`](Self::round) with a tolerance for each column, so that each has only the slices that it needs.
     pub fn round_each(matrix: &mut Mat<f64>, tolerance: impl Fn(usize) -> f64) -> Self {
         let rows = matrix.nrows() as f64;
         let slices_of = |j: usize| {

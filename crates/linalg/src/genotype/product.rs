@@ -21,6 +21,8 @@ pub enum Plane {
     Dosage,
     /// 1 for a missing call, otherwise 0.
     Missing,
+    /// 1 for a heterozygote, otherwise 0.
+    Het,
 }
 
 impl Plane {
@@ -31,6 +33,7 @@ impl Plane {
         match self {
             Plane::Dosage => calls ^ (missing | missing << 1),
             Plane::Missing => missing,
+            Plane::Het => calls & 0x5555_5555 ^ missing,
         }
     }
 }

@@ -9,12 +9,12 @@ use std::ops::Range;
 use faer::{Mat, MatMut, MatRef};
 
 use super::BLOCK;
-use super::block::GenotypeBlock;
+use super::block::{CallCounts, GenotypeBlock};
 use super::missing::{MissingCalls, Rows};
-use super::operand::Operand;
+use super::operand::{Operand, Rounding};
 use super::product::{Plane, StripSums, Workspace};
 use super::source::{GenotypeSource, SourceError, block_range};
-use crate::dense::dot;
+use crate::dense::{dot, sum_of};
 use crate::scaling::Scaling;
 use crate::simd::LANES;
 
@@ -25,10 +25,10 @@ const TASK_COLUMNS: usize = 128;
 
 /// The rows of X for one block of variants.
 #[derive(Default)]
-pub(super) struct ScaledBlock<'a> {
+pub(super) struct ScaledBlock {
     pub variants: Range<usize>,
     calls: GenotypeBlock,
-    scalings: &'a [Scaling],
+    scalings: Vec<Scaling>,
     missing: Missing,
 }
 
@@ -41,7 +41,8 @@ enum Missing {
 }
 
 /// A matrix V with a row for each sample, ready for X·V.
-pub(super) struct BySample {
+#[derive(Debug, Clone)]
+pub struct BySample {
     operand: Operand,
     rows: Rows,
     column_sums: Vec<f64>,
@@ -76,36 +77,89 @@ pub(super) fn column_runs(columns: usize) -> impl Iterator<Item = Range<usize>> 
 }
 
 impl BySample {
-    /// Rounds V in place; see [`Operand::round`].
-    pub fn new(v: &mut Mat<f64>, tolerance: f64) -> Self {
-        let operand = Operand::round(v, tolerance);
+    /// Rounds V in place.
+    pub fn new(v: &mut Mat<f64>, rounding: Rounding) -> Self {
+        let operand = Operand::new(v, rounding);
         Self { operand, rows: Rows::scaled(v, |_| 1.0), column_sums: v.col_iter().map(|column| column.sum()).collect() }
     }
 }
 
-impl<'a> ScaledBlock<'a> {
+impl Missing {
+    /// Describes the missing calls of `calls`, which have about this rate, keeping any allocation.
+    fn find(&mut self, calls: &GenotypeBlock, rate: f64) {
+        *self = if rate == 0.0 {
+            Self::None
+        } else if rate > SPARSE_LIMIT {
+            Self::Many
+        } else {
+            let mut list = if let Self::Few(list) = std::mem::take(self) { list } else { MissingCalls::default() };
+            list.find(calls);
+            Self::Few(list)
+        };
+    }
+}
+
+impl GenotypeBlock {
+    /// X·V, variants × columns, where X is the dosages less each variant's mean, and 0 for a missing call.
+    /// `counts` are those of each variant.
+    pub fn centred_product(&self, counts: &[CallCounts], v: &BySample) -> Mat<f64> {
+        let centring = |counts: &CallCounts| Scaling { centre: 2.0 * counts.alt_frequency(), factor: 1.0 };
+        let scalings: Vec<Scaling> = counts.iter().map(centring).collect();
+        let mut missing = Missing::None;
+        missing.find(self, sum_of(counts, CallCounts::missing_rate) / counts.len() as f64);
+        self.scaled_product(&scalings, &missing, v)
+    }
+
+    fn scaled_product(&self, scalings: &[Scaling], missing: &Missing, v: &BySample) -> Mat<f64> {
+        let mut product = self.product(Plane::Dosage, &v.operand);
+        let (rows, columns) = product.shape();
+        let missing = match missing {
+            Missing::None => Mat::zeros(rows, columns),
+            Missing::Few(list) => list.product(&v.rows).first_tile(rows, columns),
+            Missing::Many => self.product(Plane::Missing, &v.operand),
+        };
+        for (j, sum) in v.column_sums.iter().enumerate() {
+            let terms = product.col_as_slice_mut(j).iter_mut().zip(missing.col_as_slice(j)).zip(scalings);
+            for ((x, missing), scaling) in terms {
+                *x = (*x + scaling.centre * (missing - sum)) * scaling.factor;
+            }
+        }
+        product
+    }
+}
+
+impl ScaledBlock {
     pub fn load(
         &mut self,
         source: &dyn GenotypeSource,
-        scalings: &'a [Scaling],
+        scalings: &[Scaling],
         missing_rates: &[f64],
         index: usize,
     ) -> Result<(), SourceError> {
         self.variants = block_range(source, index);
-        self.scalings = &scalings[self.variants.clone()];
+        scalings[self.variants.clone()].clone_into(&mut self.scalings);
         source.read(&self.variants.clone().collect::<Vec<_>>(), &mut self.calls)?;
         let missing_rate = missing_rates[self.variants.clone()].iter().sum::<f64>() / self.variants.len() as f64;
-        self.missing = if missing_rate == 0.0 {
-            Missing::None
-        } else if missing_rate > SPARSE_LIMIT {
-            Missing::Many
-        } else {
-            let mut list =
-                if let Missing::Few(list) = std::mem::take(&mut self.missing) { list } else { MissingCalls::default() };
-            list.find(&self.calls);
-            Missing::Few(list)
-        };
+        self.missing.find(&self.calls, missing_rate);
         Ok(())
+    }
+
+    /// The bytes that one takes, with this share of its calls missing.
+    pub fn size_for(samples: usize, missing_rate: f64) -> usize {
+        let listed = missing_rate.min(SPARSE_LIMIT) * (BLOCK * samples) as f64;
+        GenotypeBlock::size_for(samples) + BLOCK * size_of::<Scaling>() + 2 * size_of::<u16>() * listed as usize
+    }
+
+    /// Writes each of its variants that is `wanted` to a column of `out`, and returns how many those are.
+    pub fn expand(&self, wanted: &Range<usize>, out: &mut Mat<f32>) -> usize {
+        let mut columns = 0;
+        for ((variant, row), scaling) in self.variants.clone().zip(self.calls.rows()).zip(&self.scalings) {
+            if wanted.contains(&variant) {
+                row.expand(scaling.of_calls().map(|value| value as f32), out.col_as_slice_mut(columns));
+                columns += 1;
+            }
+        }
+        columns
     }
 
     pub fn to_dense(&self, samples: Range<usize>) -> Mat<f64> {
@@ -124,24 +178,11 @@ impl<'a> ScaledBlock<'a> {
 
     /// X·V.
     pub fn product(&self, v: &BySample) -> Mat<f64> {
-        let mut product = self.calls.product(Plane::Dosage, &v.operand);
-        let (rows, columns) = product.shape();
-        let missing = match &self.missing {
-            Missing::None => Mat::zeros(rows, columns),
-            Missing::Few(list) => list.product(&v.rows).first_tile(rows, columns),
-            Missing::Many => self.calls.product(Plane::Missing, &v.operand),
-        };
-        for (j, sum) in v.column_sums.iter().enumerate() {
-            let terms = product.col_as_slice_mut(j).iter_mut().zip(missing.col_as_slice(j)).zip(self.scalings);
-            for ((x, missing), scaling) in terms {
-                *x = (*x + scaling.centre * (missing - sum)) * scaling.factor;
-            }
-        }
-        product
+        self.calls.scaled_product(&self.scalings, &self.missing, v)
     }
 
-    pub fn prepare_runs(&self, w: MatRef<f64>, tolerance: f64) -> Vec<ByVariant> {
-        column_runs(w.ncols()).map(|run| self.prepare(w.subcols(run.start, run.len()), tolerance)).collect()
+    pub fn prepare_runs(&self, w: MatRef<f64>, rounding: Rounding) -> Vec<ByVariant> {
+        column_runs(w.ncols()).map(|run| self.prepare(w.subcols(run.start, run.len()), rounding)).collect()
     }
 
     pub fn prepare_missing(&self, w: MatRef<f64>, tolerance: f64) -> ByVariant {
@@ -153,19 +194,27 @@ impl<'a> ScaledBlock<'a> {
         ByVariant { scaled: None, imputed, centres: vec![0.0; w.ncols()] }
     }
 
-    pub fn prepare(&self, w: MatRef<f64>, tolerance: f64) -> ByVariant {
-        let mut scaled = w.to_owned();
-        for j in 0..w.ncols() {
-            scaled.col_as_slice_mut(j).iter_mut().zip(self.scalings).for_each(|(x, scaling)| *x *= scaling.factor);
-        }
-        // The tolerance is on W, and a rare variant's large factor must not cost the others their digits.
+    /// The slices that F·W needs. The tolerance is on W, and a rare variant's large factor must not cost the
+    /// others their digits.
+    fn slices_for(&self, scaled: &Mat<f64>, tolerance: f64) -> usize {
         let variances: Vec<f64> = self.scalings.iter().map(|scaling| scaling.factor.powi(-2)).collect();
         let norm_sq = |column: &[f64]| {
             let mut squares = [0.0; BLOCK];
             squares.iter_mut().zip(column).for_each(|(square, x)| *square = x * x);
             dot(&variances, &squares)
         };
-        let slices = Operand::slices_for(&scaled, tolerance, variances.iter().sum(), norm_sq);
+        Operand::slices_for(scaled, tolerance, variances.iter().sum(), norm_sq)
+    }
+
+    pub fn prepare(&self, w: MatRef<f64>, rounding: Rounding) -> ByVariant {
+        let mut scaled = w.to_owned();
+        for j in 0..w.ncols() {
+            scaled.col_as_slice_mut(j).iter_mut().zip(&self.scalings).for_each(|(x, scaling)| *x *= scaling.factor);
+        }
+        let slices = match rounding {
+            Rounding::Within(tolerance) => self.slices_for(&scaled, tolerance),
+            Rounding::Slices(slices) => slices,
+        };
         let operand = Operand::round_to(&mut scaled, slices);
         let means: Vec<f64> = self.scalings.iter().map(|scaling| scaling.centre).collect();
         let imputed = match self.missing {
