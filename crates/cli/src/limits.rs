@@ -21,20 +21,21 @@ fn own_group(system: &mut sysinfo::System) -> Option<u64> {
     Some(system.process(own)?.cgroup_limits()?.total_memory)
 }
 
-pub fn default_memory() -> usize {
-    let mut system = sysinfo::System::new();
+/// The least of the machine's memory, its container's and this process's.
+fn system_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    let container = system.cgroup_limits().map(|limits| limits.total_memory);
+    let limits = [Some(system.total_memory()), container, own_group(&mut system)];
+    limits.into_iter().flatten().filter(|&bytes| bytes > 0).min()
+}
+
+pub fn default_memory() -> usize {
     let job = slurm("MEM_PER_NODE")
         .or_else(|| Some(slurm("MEM_PER_CPU")? * slurm("CPUS_PER_TASK").unwrap_or(1)))
         .map(|megabytes| megabytes << 20);
-    let container = system.cgroup_limits().map(|limits| limits.total_memory);
-    let limits = [Some(system.total_memory()), container, own_group(&mut system), job];
-    limits
-        .into_iter()
-        .flatten()
-        .filter(|&bytes| bytes > 0)
-        .min()
-        .map_or(eigene_linalg::Resources::default().memory, |bytes| (bytes as f64 * MEMORY_SHARE) as usize)
+    let least = system_memory().into_iter().chain(job).min();
+    least.map_or(eigene_linalg::Resources::default().memory, |bytes| (bytes as f64 * MEMORY_SHARE) as usize)
 }
 
 /// `500M`, `4G` or `1.5GB`, in powers of 1024. A number alone is megabytes, as in PLINK and Slurm.

@@ -13,6 +13,8 @@ use std::path::Path;
 
 pub use measures::{MEASURES_STEM, measure_table, read_measures};
 pub use model::{Features, SavedModel};
+use postcard::SerializerError;
+use postcard::ser_flavors::Flavor;
 pub use scores::{Contents, PairTable, Relatives, SavedPcs, Scores, pc_names};
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};
@@ -32,10 +34,10 @@ impl Container {
     fn write(&self, out: &mut impl Write, payload: &impl Serialize) -> std::io::Result<()> {
         let mut sealed = BufWriter::with_capacity(1 << 16, flate2::CrcWriter::new(out));
         sealed.write_all(&[&self.magic[..], &self.version.to_le_bytes()].concat())?;
-        if let Err(error) = postcard::to_io(payload, &mut sealed) {
-            // postcard drops the cause of a failed write, which writing again brings back.
-            return sealed.flush().and(Err(std::io::Error::other(error)));
-        }
+        postcard::serialize_with_flavor(payload, Written(&mut sealed)).map_err(|error| match error {
+            SerializerError::PushError(cause) => cause,
+            other => std::io::Error::other(other),
+        })?;
         let sealed = sealed.into_inner()?;
         let sum = sealed.crc().sum();
         sealed.into_inner().write_all(&sum.to_le_bytes())
@@ -63,6 +65,27 @@ impl Container {
         let sealed =
             bytes.split_last_chunk().filter(|(sealed, sum)| crc32fast::hash(sealed) == u32::from_le_bytes(**sum));
         sealed.and_then(|(sealed, _)| postcard::from_bytes(sealed.get(12..)?).ok()).ok_or_else(|| self.damaged(path))
+    }
+}
+
+/// Takes postcard's bytes straight to a writer, since a model can be too large to hold twice.
+struct Written<W>(W);
+
+impl<W: Write> Flavor for Written<W> {
+    type Output = ();
+    type PushError = std::io::Error;
+    type FinalizeError = std::convert::Infallible;
+
+    fn try_push(&mut self, byte: u8) -> std::io::Result<()> {
+        self.0.write_all(&[byte])
+    }
+
+    fn try_extend(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+        self.0.write_all(bytes)
+    }
+
+    fn finalize(self) -> Result<(), Self::FinalizeError> {
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use eigene_linalg::genotype::{Call, InMemory, Operand, Plane, ScaledGenotypes, map_blocks};
 use eigene_linalg::{Mat, Resources, Scaling};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 const SAMPLES: usize = 20_000;

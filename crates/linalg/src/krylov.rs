@@ -9,7 +9,7 @@
 mod space;
 
 use faer::{Mat, MatRef};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use self::space::Space;

@@ -3,7 +3,7 @@
 use eigene_linalg::dense::{column, gram, product, symmetric_eigen, thin_svd};
 use eigene_linalg::krylov::{Error, Options, solve};
 use eigene_linalg::{ConjugateGradients, Lanczos, Mat, MatRef};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 

@@ -6,7 +6,7 @@ use eigene_model::genes::{GeneFits, Hypotheses, Normalization, Prepared, ValueKi
 use eigene_model::linalg::genotype::{Call, InMemory};
 use eigene_model::scan::{Ploidy, Scan, Trait};
 use eigene_model::{Column, Contrast, Design, Error, Factor, Fit, Frame, Mat, RowMatrix};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
 /// Numbers y and x, and factors f and g with these many levels.

@@ -286,7 +286,7 @@ impl MinusNine {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_distr::{LogNormal, Normal, Poisson};
 
     use super::*;

@@ -4,7 +4,7 @@ use eigene_linalg::genotype::{Call, InMemory};
 use eigene_model::genes::{GeneFits, GeneTest, Hypotheses, Normalization, Prepared, ValueKind};
 use eigene_model::scan::{Association, Note, Ploidy, Scan, Trait};
 use eigene_model::{Column, Contrast, Design, Frame, Mat, RowMatrix};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::{Gamma, Poisson, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 

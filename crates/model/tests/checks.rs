@@ -3,7 +3,7 @@
 use eigene_model::linalg::genotype::{Call, InMemory};
 use eigene_model::scan::{Note, Panel, Ploidy, Rules, Scan, Trait, VariantLimits};
 use eigene_model::{Column, Mat};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
 const SAMPLES: usize = 2000;

@@ -4,7 +4,7 @@ use eigene_model::{AnovaType, Coding, Column, Contrast, Design, DesignOptions, E
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// Unbalanced, with no empty cell.

@@ -6,7 +6,7 @@ use eigene_model::linalg::genotype::{Call, InMemory};
 use eigene_model::linalg::{Progress, Resources};
 use eigene_model::scan::{NullModel, NullModels, Phenotypes, Ploidy, Scan, Tester, Trait, TraitKind};
 use eigene_model::{Column, Design, Error, Frame, Glm, GlmFamily, Mat};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 const SAMPLES: usize = 200;

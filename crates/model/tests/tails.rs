@@ -4,7 +4,7 @@ use eigene_model::Mat;
 use eigene_model::linalg::genotype::{Call, InMemory};
 use eigene_model::scan::{Association, Note, Ploidy, Rules, Scan, Tails, Trait};
 use rand::seq::index::sample;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::{Poisson, StandardNormal, StudentT};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 

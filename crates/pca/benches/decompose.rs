@@ -6,7 +6,7 @@ use eigene_pca::cohort::{CohortPca, Options};
 use eigene_pca::linalg::genotype::{Call, InMemory};
 use eigene_pca::simulate::Planted;
 use eigene_pca::{Correction, Locus, Match, matrix};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
 /// Four populations, so that seven of ten PCs lie in the noise, with 1% of calls missing.

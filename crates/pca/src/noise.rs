@@ -3,7 +3,7 @@
 use eigene_linalg::Mat;
 use eigene_linalg::dense::{add_product, product};
 use eigene_linalg::krylov::{Operator, Pass};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::components::Components;

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use eigene_linalg::RowMatrix;
 use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 

@@ -8,7 +8,7 @@ use eigene_pca::kinship::{Measure, SECOND_DEGREE, find_relatives};
 use eigene_pca::prune::Pruning;
 use eigene_pca::samples::measure_sex_chromosome;
 use eigene_pca::{Correction, Error, Locus, Mat, Match, Resources};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 

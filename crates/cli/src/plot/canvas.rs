@@ -202,9 +202,13 @@ impl Canvas {
 
 /// One of our own SVGs as a PNG, drawn with the bundled font.
 pub fn to_png(svg: &str) -> std::io::Result<Vec<u8>> {
-    let mut options = usvg::Options::default();
-    options.fontdb_mut().load_font_source(usvg::fontdb::Source::Binary(Arc::new(dejavu::sans::regular())));
-    let tree = usvg::Tree::from_str(svg, &options).map_err(std::io::Error::other)?;
+    let font = usvg::FontdbResolver::new(|| {
+        let mut fonts = usvg::fontdb::Database::new();
+        fonts.load_font_source(usvg::fontdb::Source::Binary(Arc::new(dejavu::sans::regular())));
+        fonts
+    });
+    let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(std::io::Error::other)?;
     let [width, height] = [tree.size().width(), tree.size().height()].map(|length| (length * PNG_SCALE) as u32);
     let mut pixels =
         tiny_skia::Pixmap::new(width, height).ok_or_else(|| std::io::Error::other("the figure has no size"))?;

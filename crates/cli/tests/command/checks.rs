@@ -1,6 +1,6 @@
 //! `qc`, and the checks within a scan.
 
-use rand::Rng;
+use rand::RngExt;
 
 use crate::scratch::{Scratch, Tsv, assert_near};
 use crate::simulated::{MISSING, Simulated};

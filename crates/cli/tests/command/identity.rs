@@ -1,7 +1,7 @@
 //! Who is who, whenever two things could say.
 
 use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 use crate::scratch::{Scratch, assert_near};
 

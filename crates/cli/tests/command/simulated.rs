@@ -1,6 +1,6 @@
 //! A cohort whose truth is known, written as PLINK files with a sheet.
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
 use crate::scratch::Scratch;

@@ -16,7 +16,7 @@ const POWERS: [f64; 23] = {
 /// library's formatting would take most of the time of writing a large table.
 pub(super) fn push_number(out: &mut Vec<u8>, value: f64, digits: usize) {
     let size = value.abs();
-    push_first(out, [b'-'], usize::from(value < 0.0));
+    push_first(out, *b"-", usize::from(value < 0.0));
     if size == 0.0 || !size.is_finite() {
         return out.extend(
             if size == 0.0 {

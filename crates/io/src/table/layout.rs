@@ -74,7 +74,7 @@ fn choose_separator(text: &str) -> u8 {
             |record: &Record| record.cells.len() == 1 || Notation::could_be_number(text[record.span.clone()].trim());
         width > 1 && share >= 0.5 && !(first == 1 && records.iter().all(is_one_number))
     };
-    [b'\t', b';', b',', b' '].into_iter().find(splits).unwrap_or(b'\t')
+    b"\t;, ".iter().copied().find(splits).unwrap_or(b'\t')
 }
 
 /// For each place, whether most of the cells there that are not missing could be numbers.

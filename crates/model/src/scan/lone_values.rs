@@ -51,7 +51,7 @@ pub fn lone_values(values: &[f64]) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
     use rand_distr::{Cauchy, LogNormal, Normal, Pareto, StudentT};
     use rand_xoshiro::Xoshiro256PlusPlus as Random;
 

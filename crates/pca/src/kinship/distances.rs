@@ -138,7 +138,7 @@ fn add_bytes(mut sums: [u8; WIDTH], more: [u8; WIDTH]) -> [u8; WIDTH] {
 #[cfg(test)]
 mod tests {
     use eigene_linalg::genotype::{Call, InMemory};
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
 
     use super::*;
 
