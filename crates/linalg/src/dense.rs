@@ -147,7 +147,7 @@ fn three_columns(a: &Mat<f64>, first: usize, rows: usize) -> [&[f64]; 3] {
 }
 
 /// Copies the lower triangle of a square matrix onto the upper one.
-pub(crate) fn mirror_lower(matrix: &mut Mat<f64>) {
+pub fn mirror_lower<T: Copy>(matrix: &mut Mat<T>) {
     const BAND: usize = 32;
     let size = matrix.nrows();
     for start in (0..size).step_by(BAND) {

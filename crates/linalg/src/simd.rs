@@ -1,4 +1,4 @@
-//! The choice of instruction set, and the one step of the genotype product that differs by it.
+//! The choice of instruction set, and the steps of the genotype product that differ by it.
 //!
 //! This is the only module of the libraries with `unsafe` code.
 #![allow(unsafe_code)]
@@ -9,6 +9,8 @@ use std::sync::OnceLock;
 pub(crate) const LANES: usize = 64;
 /// Steps of four terms in one call. 64 steps of two products of at most 2 × 128 just fit an `i16`.
 pub(crate) const STEPS: usize = 64;
+/// The 32-bit words that the calls of those steps take, when packed.
+pub(crate) const WORDS: usize = STEPS / 4;
 /// Columns of [`Digits`].
 pub(crate) const GROUP: usize = 4;
 
@@ -75,6 +77,23 @@ impl InstructionSet {
             Level::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => "avx512",
+        }
+    }
+
+    /// `out[word][lane] = row(lane)[word]`.
+    #[inline(always)]
+    pub(crate) fn transpose<'a>(self, row: impl Fn(usize) -> &'a [u32; WORDS], out: &mut [[u32; LANES]; WORDS]) {
+        match self.0 {
+            Level::Portable => {
+                for lane in 0..LANES {
+                    for (words, &word) in out.iter_mut().zip(row(lane)) {
+                        words[lane] = word;
+                    }
+                }
+            }
+            // SAFETY: only `available` makes these levels, after detecting AVX2.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 | Level::Avx512 => unsafe { x86::transpose_avx2(row, out) },
         }
     }
 
@@ -161,7 +180,7 @@ mod x86 {
 
     use bytemuck::{cast, pod_read_unaligned};
 
-    use super::{Digits, GROUP, LANES, Panel, Sums};
+    use super::{Digits, GROUP, LANES, Panel, Sums, WORDS};
 
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
     pub fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
@@ -176,6 +195,30 @@ mod x86 {
     #[inline(always)]
     fn load<T: bytemuck::Pod, V: bytemuck::Pod>(values: &[T]) -> V {
         pod_read_unaligned(&bytemuck::cast_slice(values)[..size_of::<V>()])
+    }
+
+    /// Four words of eight rows at a time: each half of a register is a square of four by four.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn transpose_avx2<'a>(row: impl Fn(usize) -> &'a [u32; WORDS], out: &mut [[u32; LANES]; WORDS]) {
+        for first in (0..LANES).step_by(8) {
+            let rows: [&[u32; WORDS]; 8] = std::array::from_fn(|offset| row(first + offset));
+            for word in (0..WORDS).step_by(4) {
+                let pair = |i: usize| _mm256_set_m128i(load(&rows[i + 4][word..]), load(&rows[i][word..]));
+                let [a, b, c, d] = [pair(0), pair(1), pair(2), pair(3)];
+                let low = [_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d)];
+                let high = [_mm256_unpackhi_epi32(a, b), _mm256_unpackhi_epi32(c, d)];
+                let columns = [
+                    _mm256_unpacklo_epi64(low[0], low[1]),
+                    _mm256_unpackhi_epi64(low[0], low[1]),
+                    _mm256_unpacklo_epi64(high[0], high[1]),
+                    _mm256_unpackhi_epi64(high[0], high[1]),
+                ];
+                for (out, column) in out[word..].iter_mut().zip(columns) {
+                    out[first..][..8].copy_from_slice(&cast::<_, [u32; 8]>(column));
+                }
+            }
+        }
     }
 
     #[target_feature(enable = "avx2")]
@@ -242,6 +285,17 @@ mod tests {
         for seed in 0..8 {
             let [mut a, mut b] = [seed, seed + 100].map(Xoshiro256PlusPlus::seed_from_u64);
             check(|| a.random_range(0..3), || b.random());
+        }
+    }
+
+    #[test]
+    fn every_transposition_equals_the_plain_one() {
+        let rows: [[u32; WORDS]; LANES] =
+            std::array::from_fn(|lane| std::array::from_fn(|word| (100 * lane + word) as u32));
+        for set in InstructionSet::available() {
+            let mut out = [[0; LANES]; WORDS];
+            set.transpose(|lane| &rows[lane], &mut out);
+            assert_eq!(out, std::array::from_fn(|word| rows.map(|row| row[word])), "{}", set.name());
         }
     }
 

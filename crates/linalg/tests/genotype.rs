@@ -119,7 +119,7 @@ proptest! {
             packed.apply_weighted(chosen.clone(), v, Rounding::Slices(4), |i, j| weights[(i, j)]).unwrap()
         };
 
-        let kept = streamed().keep_in_memory().unwrap();
+        let kept = streamed().keep_in_memory(100_000).unwrap();
         prop_assert_eq!(apply(&streamed(), &mut v.clone()), apply(&kept, &mut v.clone()));
         let found = apply(&kept, &mut v);
         let xv = product(x.as_ref(), v.as_ref());
@@ -127,7 +127,8 @@ proptest! {
         prop_assert!(relative_error(&found, &product(x.transpose(), weighted.as_ref())) < 1e-6);
 
         let whole = gram(x.as_ref());
-        let lower = kept.lower_gram(chosen.clone()).unwrap();
+        let mut lower = Mat::zeros(samples, samples);
+        kept.add_lower_gram(chosen.clone(), &mut lower).unwrap();
         let mirrored = Mat::from_fn(samples, samples, |i, j| f64::from(lower[(i.max(j), i.min(j))]));
         prop_assert!(relative_error(&mirrored, &whole) < 1e-5);
     }

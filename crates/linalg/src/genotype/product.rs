@@ -2,12 +2,12 @@
 //!
 //! Both directions unpack a panel into the first-level cache and hand it to the same kernel.
 
-use bytemuck::cast_ref;
+use bytemuck::{cast_mut, cast_ref};
 use faer::Mat;
 
 use super::block::GenotypeBlock;
 use super::operand::{Operand, row_at};
-use crate::simd::{GROUP, InstructionSet, LANES, Panel, STEPS, Sums, vectorized};
+use crate::simd::{GROUP, InstructionSet, LANES, Panel, STEPS, Sums, WORDS, vectorized};
 
 /// A strip adds at most 256 × 2 × 128 to a sum, so this many cannot overflow an `i32`.
 const STRIPS_PER_SUM: usize = 1 << 14;
@@ -46,6 +46,26 @@ fn unpack(words: &[u32; LANES], shift: usize, out: &mut [u32; LANES]) {
     }
 }
 
+/// Puts together the same byte of four `rows`: byte k of their word w goes to `out[k][w]`. It takes only shifts
+/// and masks of whole words, which every compiler vectorises.
+#[inline(always)]
+fn interleave(plane: Plane, rows: [&[u32; WORDS]; 4], out: &mut [[u32; WORDS]; 4]) {
+    const EVEN_BYTES: u32 = 0x00ff_00ff;
+    const LOW_HALF: u32 = 0x0000_ffff;
+    let [a, b, c, d] = [*rows[0], *rows[1], *rows[2], *rows[3]];
+    let [first, second, third, fourth] = out;
+    for w in 0..WORDS {
+        let even_ab = a[w] & EVEN_BYTES | (b[w] & EVEN_BYTES) << 8;
+        let odd_ab = a[w] >> 8 & EVEN_BYTES | b[w] & !EVEN_BYTES;
+        let even_cd = c[w] & EVEN_BYTES | (d[w] & EVEN_BYTES) << 8;
+        let odd_cd = c[w] >> 8 & EVEN_BYTES | d[w] & !EVEN_BYTES;
+        first[w] = plane.of(even_ab & LOW_HALF | even_cd << 16);
+        second[w] = plane.of(odd_ab & LOW_HALF | odd_cd << 16);
+        third[w] = plane.of(even_ab >> 16 | even_cd & !LOW_HALF);
+        fourth[w] = plane.of(odd_ab >> 16 | odd_cd & !LOW_HALF);
+    }
+}
+
 /// Buffers for [`GenotypeBlock::add_transposed_product`].
 pub(super) struct Workspace {
     packed: Panel,
@@ -59,8 +79,13 @@ impl Workspace {
     }
 }
 
-/// One column of a transposed product over one strip. Sample `s` is at `[s % 4][s / 4]`.
+/// One column of a transposed product over one strip, in the order that [`sum_of_sample`] undoes.
 pub(super) type StripSums = [[f64; LANES]; 4];
+
+#[inline(always)]
+pub(super) fn sum_of_sample(sums: &StripSums, sample: usize) -> f64 {
+    sums[sample % 4][sample / 4 % 4 * WORDS + sample / 16]
+}
 
 impl GenotypeBlock {
     /// G·V, variants × columns, for an operand V with a row for each sample.
@@ -80,7 +105,7 @@ impl GenotypeBlock {
                     for start in (0..self.strip_count()).step_by(STRIPS_PER_SUM) {
                         sums.fill([[0; LANES]; GROUP]);
                         for strip in start..self.strip_count().min(start + STRIPS_PER_SUM) {
-                            self.unpack_variants(plane, first, strip, &mut panel);
+                            self.unpack_variants(set, plane, first, strip, &mut panel);
                             for (digits, sums) in operand.tile(strip).iter().zip(&mut sums) {
                                 set.multiply(&panel, digits, sums);
                             }
@@ -97,15 +122,13 @@ impl GenotypeBlock {
 
     /// A panel whose lanes are the variants from `first` on and whose steps run over one strip.
     #[inline(always)]
-    fn unpack_variants(&self, plane: Plane, first: usize, strip: usize, panel: &mut Panel) {
-        let mut words = [[0u32; LANES]; STEPS / 4];
-        for lane in 0..LANES {
+    fn unpack_variants(&self, set: InstructionSet, plane: Plane, first: usize, strip: usize, panel: &mut Panel) {
+        let mut words = [[0u32; LANES]; WORDS];
+        let row = |lane: usize| {
             self.prefetch(first + lane, strip + LOOKAHEAD);
-            let row: &[u32; STEPS / 4] = cast_ref(self.strip(first + lane, strip));
-            for (words, &word) in words.iter_mut().zip(row) {
-                words[lane] = word;
-            }
-        }
+            cast_ref(self.strip(first + lane, strip))
+        };
+        set.transpose(row, &mut words);
         for (words, steps) in words.iter_mut().zip(panel.0.as_chunks_mut::<4>().0) {
             words.iter_mut().for_each(|word| *word = plane.of(*word));
             for (shift, step) in steps.iter_mut().enumerate() {
@@ -130,15 +153,12 @@ impl GenotypeBlock {
             #[inline(always)]
             || {
                 for (step, words) in packed.0.iter_mut().enumerate() {
-                    let mut rows = [&[0u8; LANES]; 4];
+                    let mut rows = [&[0u32; WORDS]; 4];
                     for (byte, row) in rows.iter_mut().enumerate() {
                         self.prefetch(row_at(step, byte), strip + 1);
                         *row = cast_ref(self.strip(row_at(step, byte), strip));
                     }
-                    let [a, b, c, d] = rows;
-                    for (lane, word) in words.iter_mut().enumerate() {
-                        *word = plane.of(u32::from_le_bytes([a[lane], b[lane], c[lane], d[lane]]));
-                    }
+                    interleave(plane, rows, cast_mut(words));
                 }
                 for shift in 0..4 {
                     for (words, step) in packed.0.iter().zip(&mut panel.0) {

@@ -55,10 +55,10 @@ impl<'a> ScaledGenotypes<'a> {
         Self { source, scalings, missing_rates, resources, kept: Vec::new() }
     }
 
-    /// Keeps as much of X as half the memory holds, for a long run of products. No result changes.
-    pub fn keep_in_memory(mut self) -> Result<Self, SourceError> {
+    /// Keeps as much of X as these many `bytes` hold, for a long run of products. No result changes.
+    pub fn keep_in_memory(mut self, bytes: usize) -> Result<Self, SourceError> {
         let missing_rate = self.missing_rates.iter().sum::<f64>() / self.variants().max(1) as f64;
-        let affordable = self.resources.memory / 2 / ScaledBlock::size_for(self.samples(), missing_rate);
+        let affordable = bytes / ScaledBlock::size_for(self.samples(), missing_rate);
         let load = |index: usize| {
             let mut block = ScaledBlock::default();
             block.load(self.source, self.scalings, self.missing_rates, index)?;
@@ -209,9 +209,8 @@ impl<'a> ScaledGenotypes<'a> {
         Ok(gram)
     }
 
-    /// The lower triangle of XᵀX over some `variants`, in single precision and on the calling thread.
-    pub fn lower_gram(&self, variants: Range<usize>) -> Result<Mat<f32>, SourceError> {
-        let mut gram = Mat::zeros(self.samples(), self.samples());
+    /// Adds the lower triangle of XᵀX over some `variants` to `gram`, in single precision and on the calling thread.
+    pub fn add_lower_gram(&self, variants: Range<usize>, gram: &mut Mat<f32>) -> Result<(), SourceError> {
         let mut expanded = Mat::zeros(self.samples(), BLOCK);
         let mut slot = ScaledBlock::default();
         for index in blocks_of(&variants) {
@@ -219,7 +218,7 @@ impl<'a> ScaledGenotypes<'a> {
             lower_gram_by_faer(gram.as_mut(), Accum::Add, expanded.subcols(0, columns).transpose());
             self.resources.advance(columns)?;
         }
-        Ok(gram)
+        Ok(())
     }
 
     /// Σ over the blocks that hold `variants` of Xᵀ·`right(block)`, for the tiles that are `wanted` by their strip and first column.

@@ -12,7 +12,7 @@ use super::BLOCK;
 use super::block::{CallCounts, GenotypeBlock};
 use super::missing::{MissingCalls, Rows};
 use super::operand::{Operand, Rounding};
-use super::product::{Plane, StripSums, Workspace};
+use super::product::{Plane, StripSums, Workspace, sum_of_sample};
 use super::source::{GenotypeSource, SourceError, block_range};
 use crate::dense::{dot, sum_of};
 use crate::scaling::Scaling;
@@ -245,7 +245,7 @@ impl Tile {
         let sparse = self.sparse.first_tile(BLOCK, self.columns.len());
         for (offset, column) in out.col_iter_mut().enumerate() {
             for (sample, out) in column.iter_mut().enumerate() {
-                *out += self.packed[offset][sample % 4][sample / 4] + sparse[(sample, offset)];
+                *out += sum_of_sample(&self.packed[offset], sample) + sparse[(sample, offset)];
             }
         }
     }
