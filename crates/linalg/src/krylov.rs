@@ -21,6 +21,8 @@ const GUARD: usize = 6;
 const BLOCK_MULTIPLE: usize = 4;
 /// Passes before a small Ritz value is believed, or a guard vector judged useless.
 const OPENING_PASSES: usize = 3;
+/// Passes after which a value that stands apart has shown itself.
+const PASSES_FOR_FLAT: usize = 5;
 /// A guard vector helps only if its eigenvalue may be above this share of the last wanted one.
 const GUARD_REACH: f64 = 0.6;
 /// The search aims this far under the tolerance, to leave room for its own rounding.
@@ -77,6 +79,9 @@ pub struct Options {
     pub tolerance: f64,
     /// Eigenvalues below this share of the largest count as zero, and are not returned.
     pub negligible: f64,
+    /// A pair is left rough, after a few passes, if its value is within this share of those that are not wanted.
+    /// Such a vector is slow to settle, and its neighbours would serve as well. With 0, none is.
+    pub flat: f64,
     /// Products after which the solver gives up.
     pub most_passes: usize,
 }
@@ -162,8 +167,10 @@ pub fn solve<A: Operator>(operator: &mut A, start: Mat<f64>, options: Options) -
         let (residuals, norms) = space.residuals(&ritz, width);
         let values = &ritz.values;
         let rank = values.iter().take(count).take_while(|&&value| value > options.negligible * values[0]).count();
+        let flat_below = if passes < PASSES_FOR_FLAT { 0.0 } else { flat_ceiling(values, width, options.flat) };
+        let precise = values[..rank].partition_point(|&value| value >= flat_below);
         let unconverged: Vec<usize> =
-            (0..rank).filter(|&j| norms[j] > MARGIN * options.allowed(values[j], values[0]) * values[j]).collect();
+            (0..precise).filter(|&j| norms[j] > MARGIN * options.allowed(values[j], values[0]) * values[j]).collect();
         residual = (0..rank).map(|j| norms[j] / values[j]).fold(0.0, f64::max);
         let opening = passes < OPENING_PASSES && !exhausted;
 
@@ -176,7 +183,7 @@ pub fn solve<A: Operator>(operator: &mut A, start: Mat<f64>, options: Options) -
             let solution = measure(Leading { vectors, following }, image.as_ref(), passes);
             residual = solution.residuals.iter().copied().fold(0.0, f64::max);
             let values = &solution.eigen.values;
-            if (0..rank).all(|j| solution.residuals[j] <= options.allowed(values[j], values[0])) {
+            if (0..precise).all(|j| solution.residuals[j] <= options.allowed(values[j], values[0])) {
                 return Ok(solution);
             }
             // The search was misled by its rounding. From the precise product on, only small
@@ -196,6 +203,11 @@ pub fn solve<A: Operator>(operator: &mut A, start: Mat<f64>, options: Options) -
         space.make_room(&ritz, block.ncols());
     }
     Err(Error::Stalled { passes, residual })
+}
+
+/// The value under which a pair is within a share of the last of `width`.
+fn flat_ceiling(values: &[f64], width: usize, share: f64) -> f64 {
+    values.get(width - 1).filter(|_| share > 0.0).map_or(0.0, |last| last * (1.0 + share))
 }
 
 /// Rough eigenvectors from a set number of passes, to start [`solve`] on a matrix like this one.

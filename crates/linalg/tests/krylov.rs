@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-const OPTIONS: Options = Options { count: 10, tolerance: 1e-8, negligible: 1e-12, most_passes: 300 };
+const OPTIONS: Options = Options { count: 10, tolerance: 1e-8, negligible: 1e-12, flat: 0.0, most_passes: 300 };
 
 fn noise(rows: usize, columns: usize) -> Mat<f64> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
@@ -94,4 +94,17 @@ fn gradients_and_quadrature_agree_with_the_inverse() {
     let by_quadrature: f64 = run.nodes(40).unwrap().iter().map(|node| node.weight / node.value).sum();
     let exact = product(b.transpose(), column(&system.solution))[(0, 0)];
     assert!((by_quadrature / exact - 1.0).abs() < 1e-8);
+}
+
+#[test]
+fn a_flat_stretch_can_be_left_rough_while_the_pairs_above_it_converge() {
+    let a = with_spectrum(600, |i| if i < 3 { 6.0 - i as f64 } else { 2.0 - i as f64 / 400.0 });
+    let whole = solve(&mut a.as_ref(), Mat::new(), OPTIONS).unwrap();
+    let rough = solve(&mut a.as_ref(), Mat::new(), Options { flat: 0.15, ..OPTIONS }).unwrap();
+    assert!(2 * rough.passes < whole.passes && rough.eigen.values.len() == 10);
+    for j in 0..3 {
+        assert!(
+            rough.residuals[j] <= OPTIONS.tolerance && (rough.eigen.values[j] - whole.eigen.values[j]).abs() < 1e-12
+        );
+    }
 }

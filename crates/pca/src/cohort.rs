@@ -103,7 +103,10 @@ impl CohortPca {
         } else {
             keep_entries(&mut counts, &pruned);
         }
-        let x = GenotypeMatrix::from_counts(&fitted_source, counts.iter().copied().enumerate(), resources);
+        let mut x = GenotypeMatrix::from_counts(&fitted_source, counts.iter().copied().enumerate(), resources);
+        if options.allows_rough_pcs {
+            x.allow_rough_pcs();
+        }
         removed.constant = pruned.len() - x.variants().len();
 
         // With no sample or region to set aside, the R that was asked for also gives the PCs.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::error::Error;
 
-/// No PC is returned with a larger ‖Rv − λv‖/λ.
+/// No PC is returned with a larger ‖Rv − λv‖/λ, unless rough ones are allowed.
 pub(crate) const TOLERANCE: f64 = 1e-4;
 /// Passes after which the solver gives up. PCs deep in the noise take about fifty.
 pub(crate) const MOST_PASSES: usize = 400;
@@ -61,7 +61,7 @@ pub(crate) fn require_room(samples: usize, resources: Resources) -> Result<(), E
 pub(crate) fn leading_vectors(gram: MatRef<f64>, count: usize, negligible: f64) -> Result<Leading, Error> {
     // Iterating pays only where few of many pairs are wanted.
     if gram.nrows() > 25 * (count + 6) {
-        let options = krylov::Options { count, tolerance: 1e-9, negligible, most_passes: MOST_PASSES };
+        let options = krylov::Options { count, tolerance: 1e-9, negligible, flat: 0.0, most_passes: MOST_PASSES };
         let solution = krylov::solve(&mut { gram }, Mat::new(), options)?;
         return Ok(Leading { vectors: solution.eigen.vectors, following: solution.following });
     }
@@ -78,9 +78,6 @@ impl Components {
     ) -> Result<Self, Error> {
         let Solution { eigen: Eigen { values, mut vectors }, residuals, following, passes } = solution;
         count_to_seek(wanted, values.len())?;
-        if let Some(&residual) = residuals.iter().find(|residual| residual.is_nan() || **residual > TOLERANCE) {
-            return Err(Error::Stalled { passes, residual });
-        }
         vectors.par_col_iter_mut().zip(loadings.par_col_iter_mut()).for_each(|(mut vector, mut loading)| {
             // Entries that tie in theory must not be told apart by rounding.
             let largest = vector.norm_max() * (1.0 - 1e-6);
@@ -97,6 +94,18 @@ impl Components {
             total_variance,
             passes,
         })
+    }
+
+    /// The first PC, counting from 0, that falls short of the tolerance. Only a PCA that was allowed to has one.
+    pub fn first_rough(&self) -> Option<usize> {
+        self.residuals.iter().position(|&residual| residual.is_nan() || residual > TOLERANCE)
+    }
+
+    pub(crate) fn require_precise(self) -> Result<Self, Error> {
+        match self.first_rough() {
+            Some(pc) => Err(Error::Stalled { passes: self.passes, residual: self.residuals[pc] }),
+            None => Ok(self),
+        }
     }
 
     /// The number of PCs.

@@ -25,6 +25,8 @@ const RELATEDNESS_ROUNDING: f64 = 2e-4;
 const NEGLIGIBLE: f64 = 1e-7;
 /// Up to this many genotypes, passes cost so little that a ten times smaller residual is sought.
 const SMALL_JOB: usize = 50_000_000;
+/// Noise gives eigenvalues within this share of each other. They take five times the passes of those that stand out.
+const FLAT: f64 = 0.15;
 /// Up to this many samples, or this many for each PC, forming R is faster than iterating.
 const FEW_SAMPLES: usize = 256;
 const SAMPLES_PER_PC: usize = 25;
@@ -49,6 +51,8 @@ pub struct GenotypeMatrix<'a> {
     scalings: Vec<Scaling>,
     missing_rates: Vec<f64>,
     sum_sq: f64,
+    /// The share within which eigenvalues count as flat, and their PCs are left rough.
+    flat: f64,
     /// R, once a decomposition of few samples has formed it.
     formed: OnceLock<Mat<f64>>,
     resources: Resources<'a>,
@@ -79,12 +83,19 @@ impl<'a> GenotypeMatrix<'a> {
             scalings.push(scaling);
             missing_rates.push(counts.missing_rate());
         }
-        Self { source, variants, scalings, missing_rates, sum_sq, formed: OnceLock::new(), resources }
+        Self { source, variants, scalings, missing_rates, sum_sq, flat: 0.0, formed: OnceLock::new(), resources }
     }
 
     /// The matrix of other variants of the same source.
     pub(crate) fn with_variants(&self, counts: impl ExactSizeIterator<Item = (usize, CallCounts)>) -> Self {
-        Self::from_counts(self.source, counts, self.resources)
+        Self { flat: self.flat, ..Self::from_counts(self.source, counts, self.resources) }
+    }
+
+    /// In a large job, leaves rough the PCs that hardly stand out from those after them.
+    pub(crate) fn allow_rough_pcs(&mut self) {
+        if self.variants.len() * self.source.samples() > SMALL_JOB {
+            self.flat = FLAT;
+        }
     }
 
     /// For each row of X, its variant in the source.
@@ -141,10 +152,12 @@ impl<'a> GenotypeMatrix<'a> {
                 count,
                 tolerance: operator.tolerance,
                 negligible: NEGLIGIBLE,
+                flat: self.flat,
                 most_passes: MOST_PASSES,
             };
             let solution = krylov::solve(operator, start, options)?;
-            Components::new(solution, std::mem::replace(&mut operator.last_product, Mat::new()), self.trace(), wanted)
+            let components = Components::new(solution, operator.take_product(), self.trace(), wanted)?;
+            if self.flat > 0.0 { Ok(components) } else { components.require_precise() }
         })
     }
 
@@ -154,7 +167,7 @@ impl<'a> GenotypeMatrix<'a> {
         let leading = leading_vectors(relatedness, count, NEGLIGIBLE)?;
         let confirmed = self.with_operator(|operator| {
             let solution = krylov::confirm(operator, leading.clone())?;
-            Components::new(solution, std::mem::replace(&mut operator.last_product, Mat::new()), self.trace(), wanted)
+            Components::new(solution, operator.take_product(), self.trace(), wanted)?.require_precise()
         });
         if let Err(Error::Stalled { .. }) = confirmed {
             self.iterate(leading.vectors, count, wanted)
@@ -211,6 +224,12 @@ struct Relatedness<'a> {
     passes: usize,
     /// X·V of the last check: the loadings, but for their length.
     last_product: Mat<f64>,
+}
+
+impl Relatedness<'_> {
+    fn take_product(&mut self) -> Mat<f64> {
+        std::mem::replace(&mut self.last_product, Mat::new())
+    }
 }
 
 impl Operator for Relatedness<'_> {

@@ -172,12 +172,17 @@ impl Standardized {
                 krylov::confirm(&mut operator, krylov::Leading::of(eigen, count, NEGLIGIBLE))?
             }
             Route::Krylov => {
-                let options =
-                    krylov::Options { count, tolerance: 1e-5, negligible: NEGLIGIBLE, most_passes: MOST_PASSES };
+                let options = krylov::Options {
+                    count,
+                    tolerance: 1e-5,
+                    negligible: NEGLIGIBLE,
+                    flat: 0.0,
+                    most_passes: MOST_PASSES,
+                };
                 krylov::solve(&mut operator, Mat::new(), options)?
             }
         };
-        Components::new(solution, operator.last_product, self.sum_sq / x.nrows() as f64, wanted)
+        Components::new(solution, operator.last_product, self.sum_sq / x.nrows() as f64, wanted)?.require_precise()
     }
 
     /// R = XᵀX/L.

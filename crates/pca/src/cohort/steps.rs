@@ -22,6 +22,8 @@ pub struct Options {
     pub region_rounds: usize,
     /// Whether to take the [measures](crate::samples) by which samples are checked.
     pub measures_samples: bool,
+    /// Whether PCs that hardly stand out from the next may be left rough in a large job, as covariates can be.
+    pub allows_rough_pcs: bool,
     /// Whether to compute R for all the samples.
     pub relatedness: bool,
     /// Whether to work out how the scores and the loadings follow from each other.
@@ -55,6 +57,7 @@ impl Options {
             max_kinship: None,
             region_rounds: 0,
             measures_samples: false,
+            allows_rough_pcs: false,
             relatedness: false,
             identities: false,
         }
