@@ -101,6 +101,12 @@ pub enum Error {
     Source(std::sync::Arc<eigene_linalg::genotype::SourceError>),
 }
 
+impl From<eigene_linalg::dense::NoConvergence> for Error {
+    fn from(error: eigene_linalg::dense::NoConvergence) -> Self {
+        Self::Unsuitable(error.to_string())
+    }
+}
+
 impl From<eigene_linalg::genotype::SourceError> for Error {
     fn from(error: eigene_linalg::genotype::SourceError) -> Self {
         Self::Source(error.into())

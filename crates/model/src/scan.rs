@@ -1,10 +1,9 @@
-//! The linear or logistic model at every variant.
+//! The linear, logistic or mixed model at every variant.
 //!
-//! Each test uses exactly the samples that have the trait, the covariates and a call at that
-//! variant. Nothing is imputed, and no trait's results depend on the other traits.
+//! Under the fixed model, each test uses exactly the samples that have the trait, the covariates and a call at
+//! that variant. A [`Polygenic`] fit makes it a mixed model. No trait's results depend on the other traits.
 //!
-//! [`Phenotypes`] make fitted [`NullModel`]s, and a [`Tester`] streams variants past them. [`Scan`]
-//! joins the two for the usual model, whose covariates are the same along the whole genome.
+//! [`Phenotypes`] make a [`Scan`], and a [`Tester`] streams variants past its null models.
 //!
 //! ```
 //! use eigene_model::linalg::genotype::{Call, InMemory};
@@ -32,10 +31,12 @@ mod logistic;
 mod logistic_null;
 mod logistic_series;
 mod lone_values;
+mod mixed;
 mod moments;
 mod null_model;
 mod permutation;
 mod phenotypes;
+mod polygenic;
 mod residuals;
 mod rounds;
 mod rules;
@@ -55,22 +56,29 @@ pub use eigene_linalg::genotype::{Ploidy, Sex};
 use eigene_linalg::{Mat, Resources};
 pub use equilibrium::Panel;
 pub use lone_values::lone_values;
-pub use null_model::{NullModel, NullModels};
 pub use phenotypes::Phenotypes;
+pub use polygenic::{Form, Heritability, ModelGenotypes, Polygenic, PolygenicOptions, Prior, Relationships, TraitFit};
 pub use rules::{LEAST_QUALITY, Rules, Tails};
 pub use summary::{GENOME_WIDE, Hit, Summary};
 pub use tester::{Batch, Tester};
 pub use traits::{Trait, TraitKind, TraitOptions, TraitType};
 
 pub use crate::codes::MinusNine;
-use crate::error::Error;
+use crate::error::{Error, refuse};
 
-/// The usual null models: one for each trait and ploidy.
+/// The null models of some traits, for the variants of a genome.
 #[derive(Debug, Clone)]
 pub struct Scan<'a> {
     phenotypes: Phenotypes,
     ploidies: &'a [Ploidy],
     rules: Rules,
+    mixed: Option<MixedScan<'a>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct MixedScan<'a> {
+    polygenic: &'a Polygenic,
+    parts: &'a [usize],
 }
 
 impl<'a> Scan<'a> {
@@ -88,17 +96,44 @@ impl<'a> Scan<'a> {
     /// The same for phenotypes that are already made.
     pub fn of(phenotypes: Phenotypes, ploidies: &'a [Ploidy]) -> Result<Self, Error> {
         phenotypes.require_testable()?;
-        Ok(Self { phenotypes, ploidies, rules: Rules::default() })
+        Ok(Self { phenotypes, ploidies, rules: Rules::default(), mixed: None })
     }
 
     /// The checks of the first trait and no tests, so the trait need not vary.
     pub fn of_checks(phenotypes: Phenotypes, ploidies: &'a [Ploidy], rules: Rules) -> Self {
-        Self { phenotypes, ploidies, rules: Rules { describes: true, checks_only: true, ..rules } }
+        Self { phenotypes, ploidies, rules: Rules { describes: true, checks_only: true, ..rules }, mixed: None }
     }
 
     /// The same scan under other rules.
     pub fn with_rules(self, rules: Rules) -> Self {
         Self { rules, ..self }
+    }
+
+    /// The same scan under a mixed model of its phenotypes. `parts` gives each variant's part of the genome,
+    /// numbered as in the [`ModelGenotypes`].
+    pub fn with_mixed_model(self, polygenic: &'a Polygenic, parts: &'a [usize]) -> Result<Self, Error> {
+        let last_part = parts.iter().copied().max().unwrap_or(0);
+        let suits = |(scanned, fit): (&Trait, &Option<TraitFit>)| {
+            fit.as_ref().is_none_or(|fit| fit.residuals.len() == scanned.samples() && last_part < fit.left_out.len())
+        };
+        let traits = self.phenotypes.traits();
+        if polygenic.fits.len() != traits.len() || !traits.iter().zip(&polygenic.fits).all(suits) {
+            refuse!("the mixed model is not that of these traits and parts");
+        } else if parts.len() != self.ploidies.len() {
+            refuse!("each variant must have its part of the genome");
+        }
+        Ok(Self { mixed: Some(MixedScan { polygenic, parts }), ..self })
+    }
+
+    /// The traits, and the samples that have them.
+    pub fn phenotypes(&self) -> &Phenotypes {
+        &self.phenotypes
+    }
+
+    /// The cohort of a trait's mixed model, if it has one.
+    fn relationships_of(&self, trait_index: usize) -> Option<&Relationships> {
+        let polygenic = self.mixed?.polygenic;
+        Some(&polygenic.cohorts[polygenic.fits[trait_index].as_ref()?.cohort])
     }
 
     /// Share `index` (from 0) of `count` of the variants. Shares begin at whole blocks, so that they
@@ -113,23 +148,5 @@ impl<'a> Scan<'a> {
     /// All the results, by trait and then by variant.
     pub fn collect(&self, source: &dyn GenotypeSource, resources: Resources) -> Result<Vec<Vec<Association>>, Error> {
         Tester.collect(self, source, resources)
-    }
-}
-
-impl NullModels for Scan<'_> {
-    fn phenotypes(&self) -> &Phenotypes {
-        &self.phenotypes
-    }
-
-    fn variants(&self) -> usize {
-        self.ploidies.len()
-    }
-
-    fn part_of(&self, variant: usize) -> usize {
-        self.ploidies[variant] as usize
-    }
-
-    fn fit(&self, variant: usize, traits: &[usize]) -> NullModel {
-        NullModel::fit(&self.phenotypes, traits, self.ploidies[variant], &self.rules)
     }
 }

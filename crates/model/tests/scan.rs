@@ -1,17 +1,15 @@
-//! Null models that differ along the genome, and a scan that is stopped.
+//! A scan that is stopped.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use eigene_model::linalg::genotype::{Call, InMemory};
 use eigene_model::linalg::{Progress, Resources};
-use eigene_model::scan::{NullModel, NullModels, Phenotypes, Ploidy, Scan, Tester, Trait, TraitKind};
+use eigene_model::scan::{Phenotypes, Ploidy, Scan, Trait, TraitKind};
 use eigene_model::{Column, Design, Error, Frame, Glm, GlmFamily, Mat};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 const SAMPLES: usize = 200;
-/// Not a whole number of blocks, so that a chromosome ends within one.
-const PER_CHROMOSOME: usize = 300;
 
 fn genotypes(variants: usize) -> InMemory {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
@@ -29,43 +27,6 @@ fn phenotypes(seed: u64) -> Phenotypes {
         kind: TraitKind::Binary { case: "yes".into(), control: "no".into() },
     };
     Phenotypes::new(covariates, vec![height, ill], vec![None; SAMPLES]).unwrap()
-}
-
-struct ByChromosome(Vec<Phenotypes>);
-
-impl NullModels for ByChromosome {
-    fn phenotypes(&self) -> &Phenotypes {
-        &self.0[0]
-    }
-
-    fn variants(&self) -> usize {
-        self.0.len() * PER_CHROMOSOME
-    }
-
-    fn part_of(&self, variant: usize) -> usize {
-        variant / PER_CHROMOSOME
-    }
-
-    fn fit(&self, variant: usize, traits: &[usize]) -> NullModel {
-        NullModel::fit(&self.0[self.part_of(variant)], traits, Ploidy::Diploid, &Default::default())
-    }
-}
-
-#[test]
-fn each_chromosome_is_tested_against_its_own_null_model() {
-    let nulls = ByChromosome((0..3).map(phenotypes).collect());
-    let source = genotypes(nulls.variants());
-    let found = Tester.collect(&nulls, &source, Resources::default()).unwrap();
-    let ploidies = vec![Ploidy::Diploid; nulls.variants()];
-    for (chromosome, phenotypes) in nulls.0.iter().enumerate() {
-        let alone = Scan::of(phenotypes.clone(), &ploidies).unwrap().collect(&source, Resources::default()).unwrap();
-        for (found, alone) in found.iter().zip(&alone) {
-            for variant in 0..nulls.variants() {
-                let is_same = (found[variant].beta - alone[variant].beta).abs() < 1e-12;
-                assert_eq!(is_same, nulls.part_of(variant) == chromosome, "variant {variant}");
-            }
-        }
-    }
 }
 
 /// Cancels at the first step.

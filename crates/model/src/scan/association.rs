@@ -5,6 +5,10 @@ use crate::p_value::PValue;
 
 /// A covariate, or the genotype, counts as determined by the others below this share of its variation.
 pub(super) const COLLINEAR: f64 = 1e-8;
+/// A p-value is doubted only below this…
+pub(super) const NOTABLE: f64 = 0.05;
+/// …and a saddlepoint's takes its place only if it is too small by this factor.
+pub(super) const TOO_SMALL: f64 = 1.1;
 
 /// The test of one variant for one trait. What cannot be had is NaN.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -90,12 +94,21 @@ pub enum Note {
     /// The p-value is from the residuals' own distribution, because Student's t gave one that is too small.
     #[error("skewed or heavy-tailed trait: saddlepoint p")]
     OwnTail,
+    /// In a mixed model of a case/control trait, the p-value is the saddlepoint's because the normal one is too small.
+    #[error("few cases among carriers: saddlepoint p")]
+    Saddlepoint,
 }
 
 impl Note {
     /// The notes of results that have a test. Saved shards hold places in this list, so it only grows at the end.
-    pub const OF_TESTS: [Self; 5] =
-        [Self::FirthFewCarriers, Self::FirthSeparation, Self::FirthSaddlepoint, Self::FirthFewCases, Self::OwnTail];
+    pub const OF_TESTS: [Self; 6] = [
+        Self::FirthFewCarriers,
+        Self::FirthSeparation,
+        Self::FirthSaddlepoint,
+        Self::FirthFewCases,
+        Self::OwnTail,
+        Self::Saddlepoint,
+    ];
 
     /// Whether the estimate is Firth's.
     pub fn is_firth(self) -> bool {

@@ -9,6 +9,13 @@ use super::permutation::Atom;
 
 /// Dosages are grouped in steps of one copy over this.
 const STEPS_PER_COPY: usize = 8;
+pub(super) const DOSAGE_STEPS: usize = 2 * STEPS_PER_COPY + 1;
+
+/// The group of a dosage.
+#[inline(always)]
+pub(super) fn dosage_step(dosage: f64) -> usize {
+    ((dosage * STEPS_PER_COPY as f64 + 0.5) as u32 as usize).min(DOSAGE_STEPS - 1)
+}
 
 /// One variant, as calls or as dosages.
 #[derive(Clone, Copy)]
@@ -46,9 +53,9 @@ impl<'a> Calls<'a> {
             let atoms = [(0.0, counts.hom_ref), (1.0, counts.het), (2.0, counts.hom_alt)];
             return Atom::occurring(atoms.map(|(value, count)| Atom { value, count: count.into() }));
         }
-        let mut steps = [Atom::default(); 2 * STEPS_PER_COPY + 1];
+        let mut steps = [Atom::default(); DOSAGE_STEPS];
         for &dosage in self.dosages().iter() {
-            let step = ((dosage * STEPS_PER_COPY as f64 + 0.5) as usize).min(2 * STEPS_PER_COPY);
+            let step = dosage_step(dosage);
             steps[step].value += dosage;
             steps[step].count += 1.0;
         }

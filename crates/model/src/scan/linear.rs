@@ -182,12 +182,8 @@ impl LinearBatch<'_> {
             let std_error = (residual_sum_sq / df / gg).sqrt();
             *result = moments.tested(beta, std_error, StudentT::new(df).two_sided(beta / std_error));
 
-            let score = Score { sum: gy, variation, information: gg };
-            if let Some(Some(shape)) = shapes.get(place)
-                && let Some(p_value) = shape.true_tail(result.p_value, score, || calls.atoms())
-            {
-                result.p_value = p_value;
-                result.note = Some(Note::OwnTail);
+            if let Some(Some(shape)) = shapes.get(place) {
+                shape.correct(result, Score { sum: gy, variation, information: gg }, calls);
             }
         }
     }

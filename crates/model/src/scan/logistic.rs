@@ -3,7 +3,7 @@
 use eigene_linalg::Mat;
 use eigene_linalg::dense::{dot, sum_of};
 
-use super::association::{Association, COLLINEAR, Note};
+use super::association::{Association, COLLINEAR, NOTABLE, Note};
 use super::dosages::Dosages;
 use super::logistic_null::{Called, LogisticNull};
 use super::logistic_series::{Expansion, Series};
@@ -12,9 +12,7 @@ use super::saddlepoint::CaseAlleles;
 use crate::distribution::chi_square_tail;
 use crate::irls::{Irls, Logit};
 
-/// A test is doubted only where its p is below this.
-const NOTABLE: f64 = 0.05;
-/// Wald's test is never trusted there when the rarer class expects fewer minor alleles than this…
+/// A notable Wald's test is never trusted when the rarer class expects fewer minor alleles than this…
 const VERY_FEW: f64 = 5.0;
 /// …and always with more than this.
 const PLENTY: f64 = 100.0;

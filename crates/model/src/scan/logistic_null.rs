@@ -27,6 +27,8 @@ pub(super) struct LogisticNull {
     pub penalised_beta: Vec<f64>,
     /// Whether the covariates alone separate cases from controls, so that every fit needs the penalty.
     pub separated: bool,
+    /// Each sample's, under the fit.
+    pub log_odds: Vec<f64>,
     /// The diagonal of W: each outcome's variance under the fit.
     weights: Vec<f64>,
     total_weight: f64,
@@ -79,6 +81,7 @@ impl LogisticNull {
             beta,
             penalised_beta,
             separated,
+            log_odds,
             weights,
             total_weight,
             weighted,

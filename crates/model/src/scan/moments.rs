@@ -50,6 +50,11 @@ impl Sums {
         CallCounts { hom_ref: self.called as u32 - het - hom_alt, het, hom_alt, missing: 0 }
     }
 
+    /// The gap between the values that a sum over some of the samples can take: 2 where no call is heterozygous.
+    pub fn step(self) -> f64 {
+        if self.sum_sq == 2.0 * self.sum { 2.0 } else { 1.0 }
+    }
+
     /// Σ(g − ḡ)².
     pub fn variation(self) -> f64 {
         self.sum_sq - self.sum * self.sum / self.called

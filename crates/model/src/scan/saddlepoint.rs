@@ -20,7 +20,7 @@ pub(super) struct CaseAlleles {
     /// Bounds on what it could be with the same cases and calls.
     least: f64,
     most: f64,
-    /// The gap between its values: 2 where no call is heterozygous.
+    /// The gap between its values.
     step: f64,
 }
 
@@ -30,7 +30,7 @@ impl CaseAlleles {
             observed,
             least: (sums.sum - 2.0 * (sums.called - cases)).max(0.0),
             most: sums.sum.min(2.0 * cases),
-            step: if sums.sum_sq == 2.0 * sums.sum { 2.0 } else { 1.0 },
+            step: sums.step(),
         }
     }
 

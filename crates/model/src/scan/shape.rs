@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use eigene_linalg::dense::sum_of;
 
+use super::association::{Association, NOTABLE, Note, TOO_SMALL};
+use super::calls::Calls;
 use super::permutation::{Atom, Centred, RandomSum};
 use crate::distribution::normal_ln_upper;
 use crate::p_value::PValue;
@@ -18,10 +20,6 @@ const RAREST_MAXIMUM: f64 = 1e-3;
 const STEPS_PER_SD: f64 = 16.0;
 /// Above this leverage a residual says little of its sample's own error.
 const MOST_LEVERAGE: f64 = 0.5;
-/// A p-value is doubted only below this…
-const NOTABLE: f64 = 0.05;
-/// …and replaced only if it is too small by this factor.
-const TOO_SMALL: f64 = 1.1;
 
 /// Residuals that are skewed, heavy-tailed or lumpy.
 pub(super) struct Shape {
@@ -68,6 +66,19 @@ impl Shape {
         }
         let errors = Centred::new(steps.into_values().map(Atom::mean_of_sum).collect(), 1.0);
         Some(Self { errors, variance })
+    }
+
+    /// The score that lies `z` SDs from 0.
+    pub fn score_at(&self, z: f64, variation: f64, information: f64) -> Score {
+        Score { sum: z * (information * self.variance).sqrt(), variation, information }
+    }
+
+    /// Gives the `result` of a variant the p-value of this shape, if its own is too small.
+    pub fn correct(&self, result: &mut Association, score: Score, calls: &Calls) {
+        if let Some(p_value) = self.true_tail(result.p_value, score, || calls.atoms()) {
+            result.p_value = p_value;
+            result.note = Some(Note::OwnTail);
+        }
     }
 
     /// The p-value of a score, if the `plain` one that takes the residuals for normal is too small.

@@ -1,22 +1,25 @@
 //! Streaming variants past fitted null models.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use eigene_linalg::genotype::{BLOCK, GenotypeBlock, GenotypeSource, SourceError};
+use eigene_linalg::genotype::{BLOCK, GenotypeBlock, GenotypeSource, Ploidy, SourceError};
 use eigene_linalg::{Pool, Resources};
 use rayon::prelude::*;
 
+use super::Scan;
 use super::association::Association;
 use super::checks::VariantCheck;
 use super::collector::Results;
 use super::dosages::Dosages;
-use super::null_model::{NullModel, NullModels};
+use super::null_model::{NullModel, PartModel};
 use super::rounds;
 use crate::error::Error;
 
 /// Dosages are four bytes each, so they are read in smaller batches than calls.
 const DOSAGE_BATCH: usize = 16;
+/// An exact mixed model has few samples, and reads its whole factor for each batch.
+const EXACT_BATCH: usize = 128;
 /// More memory than this for one pass saves only a reading of the genotypes, which costs little beside it.
 const ROUND_BYTES: usize = 256 << 20;
 
@@ -40,6 +43,14 @@ pub struct Batch<'a> {
 /// Variants of one block that have the same null models.
 struct Piece {
     variants: Range<usize>,
+    region: Region,
+}
+
+/// What variants with the same null models have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Region {
+    ploidy: Ploidy,
+    /// The part of the genome that a mixed model leaves out.
     part: usize,
 }
 
@@ -59,16 +70,16 @@ impl Tester {
     /// All the results, by trait and then by variant.
     pub fn collect(
         &self,
-        nulls: &dyn NullModels,
+        scan: &Scan,
         source: &dyn GenotypeSource,
         resources: Resources,
     ) -> Result<Vec<Vec<Association>>, Error> {
-        let mut all = vec![Vec::new(); nulls.phenotypes().traits().len()];
+        let mut all = vec![Vec::new(); scan.phenotypes().traits().len()];
         let keep = |trait_index: usize, batches: Vec<Vec<Association>>| {
             all[trait_index].extend(batches.into_iter().flatten());
             Ok::<_, Error>(())
         };
-        self.stream(nulls, source, 0..source.variants(), resources, |batch| batch.results.to_vec(), keep)?;
+        self.stream(scan, source, 0..source.variants(), resources, |batch| batch.results.to_vec(), keep)?;
         Ok(all)
     }
 
@@ -76,34 +87,30 @@ impl Tester {
     /// place and some of what was made for it, in the order of the variants.
     pub fn stream<T: Send, E: From<Error> + Send>(
         &self,
-        nulls: &dyn NullModels,
+        scan: &Scan,
         source: &dyn GenotypeSource,
         variants: Range<usize>,
         resources: Resources,
         convert: impl Fn(Batch) -> T + Sync,
         mut sink: impl FnMut(usize, Vec<T>) -> Result<(), E> + Send,
     ) -> Result<(), E> {
-        if source.samples() != nulls.phenotypes().samples() || source.variants() != nulls.variants() {
+        if source.samples() != scan.phenotypes().samples() || source.variants() != scan.ploidies.len() {
             return Err(Error::Unsuitable("the genotypes do not have the scan's samples and variants".into()).into());
         }
-        let pieces = cut_into_pieces(nulls, variants.clone());
-        let variant_of_part: BTreeMap<usize, usize> =
-            pieces.iter().map(|piece| (piece.part, piece.variants.start)).collect();
-        let memory = ROUND_BYTES.min(resources.memory / 2) / variant_of_part.len().max(1);
-        let rounds = rounds::plan(nulls.phenotypes(), memory);
+        let pieces = cut_into_pieces(scan, variants.clone());
+        let ends: HashMap<Region, usize> = pieces.iter().map(|piece| (piece.region, piece.variants.end)).collect();
+        let ploidies: HashSet<Ploidy> = ends.keys().map(|region| region.ploidy).collect();
+        let rounds = rounds::plan(scan, ROUND_BYTES.min(resources.memory / 2) / ploidies.len().max(1));
         resources.progress.begin("testing variants", variants.len() * rounds.len());
 
         let spare = Pool::<Buffers>::default();
         let for_dosages = Pool::default();
         for round in rounds {
-            let mut models = HashMap::<usize, Vec<NullModel>>::new();
-            for (&part, &variant) in &variant_of_part {
-                models.insert(part, round.par_iter().map(|traits| nulls.fit(variant, traits)).collect());
-            }
+            let fit = |ploidy: Ploidy| round.par_iter().map(|traits| NullModel::fit(scan, traits, ploidy)).collect();
+            let nulls: HashMap<Ploidy, Vec<NullModel>> = ploidies.iter().map(|&ploidy| (ploidy, fit(ploidy))).collect();
             let traits = round.concat();
-            let test = |piece: &Piece| -> Result<Vec<T>, SourceError> {
-                let results = spare
-                    .with(|buffers| self.test_piece(source, piece, &models[&piece.part], buffers, &for_dosages))?;
+            let test = |piece: &Piece, models: &[PartModel]| -> Result<Vec<T>, SourceError> {
+                let results = spare.with(|buffers| self.test_piece(source, piece, models, buffers, &for_dosages))?;
                 resources.advance(piece.variants.len())?;
                 let first = piece.variants.start;
                 let mut converted = Vec::with_capacity(traits.len());
@@ -127,11 +134,17 @@ impl Tester {
             let piece_bytes = 2 * GenotypeBlock::size_for(source.samples()) + traits.len() * rounds::RESULT_BYTES;
             let together = (resources.memory / 4 / piece_bytes).clamp(1, 8 * rayon::current_num_threads());
             let mut finished = Vec::new();
+            let mut models = HashMap::<Region, Vec<PartModel>>::new();
             for batch in pieces.chunks(together) {
-                let test_batch = || batch.par_iter().with_max_len(1).map(test).collect::<Result<_, _>>();
+                let test_batch = || {
+                    models.retain(|region, _| ends[region] > batch[0].variants.start);
+                    add_models(&mut models, &nulls, batch)?;
+                    let pieces = batch.par_iter().with_max_len(1);
+                    pieces.map(|piece| Ok(test(piece, &models[&piece.region])?)).collect::<Result<_, Error>>()
+                };
                 let (drained, tested) = rayon::join(|| drain(finished), test_batch);
                 drained?;
-                finished = tested.map_err(Error::from)?;
+                finished = tested?;
             }
             drain(finished)?;
         }
@@ -143,16 +156,16 @@ impl Tester {
         &self,
         source: &dyn GenotypeSource,
         piece: &Piece,
-        models: &[NullModel],
+        models: &[PartModel],
         buffers: &mut Buffers,
         spare: &Pool<DosageBuffers>,
     ) -> Result<Vec<Results>, SourceError> {
         let variants: Vec<usize> = piece.variants.clone().collect();
-        let takes_calls = |model: &NullModel| model.takes_calls() && !source.has_dosages();
+        let takes_calls = |model: &PartModel| model.takes_calls() && !source.has_dosages();
         if models.iter().any(takes_calls) {
             source.read(&variants, &mut buffers.calls)?;
         }
-        let others: Vec<&NullModel> = models.iter().filter(|model| !takes_calls(model)).collect();
+        let others: Vec<&PartModel> = models.iter().filter(|model| !takes_calls(model)).collect();
         let mut from_dosages = self.test_dosages(source, &variants, &others, spare)?.into_iter();
         let mut results = Vec::new();
         for model in models {
@@ -170,19 +183,20 @@ impl Tester {
         &self,
         source: &dyn GenotypeSource,
         variants: &[usize],
-        models: &[&NullModel],
+        models: &[&PartModel],
         spare: &Pool<DosageBuffers>,
     ) -> Result<Vec<Results>, SourceError> {
         if models.is_empty() {
             return Ok(Vec::new());
         }
+        let together = if models.iter().any(|model| model.is_exact()) { EXACT_BATCH } else { DOSAGE_BATCH };
         let test_batch = |batch: &[usize]| {
             spare.with(|DosageBuffers { rows, dosages }| -> Result<Vec<Results>, SourceError> {
                 source.read_dosages(batch, rows)?;
                 Ok(models.iter().map(|model| model.test_dosages(rows, source.samples(), dosages)).collect())
             })
         };
-        let batches: Vec<_> = variants.par_chunks(DOSAGE_BATCH).map(test_batch).collect::<Result<_, _>>()?;
+        let batches: Vec<_> = variants.par_chunks(together).map(test_batch).collect::<Result<_, _>>()?;
         let mut results: Vec<Results> = models.iter().map(|_| Results::default()).collect();
         for batch in batches {
             for (of_model, more) in results.iter_mut().zip(batch) {
@@ -193,13 +207,30 @@ impl Tester {
     }
 }
 
-fn cut_into_pieces(nulls: &dyn NullModels, variants: Range<usize>) -> Vec<Piece> {
+/// Adds the models that some pieces need, where they are lacking.
+fn add_models<'a>(
+    models: &mut HashMap<Region, Vec<PartModel<'a>>>,
+    nulls: &'a HashMap<Ploidy, Vec<NullModel>>,
+    pieces: &[Piece],
+) -> Result<(), Error> {
+    let regions: HashSet<Region> = pieces.iter().map(|piece| piece.region).collect();
+    let lacking: Vec<Region> = regions.into_iter().filter(|region| !models.contains_key(region)).collect();
+    let models_of = |region: Region| {
+        let of_groups = nulls[&region.ploidy].par_iter().map(|null| null.for_part(region.part));
+        Ok((region, of_groups.collect::<Result<_, Error>>()?))
+    };
+    models.extend(lacking.into_par_iter().with_max_len(1).map(models_of).collect::<Result<Vec<_>, Error>>()?);
+    Ok(())
+}
+
+fn cut_into_pieces(scan: &Scan, variants: Range<usize>) -> Vec<Piece> {
     let mut pieces: Vec<Piece> = Vec::new();
     for variant in variants {
-        let part = nulls.part_of(variant);
+        let region =
+            Region { ploidy: scan.ploidies[variant], part: scan.mixed.map_or(0, |mixed| mixed.parts[variant]) };
         match pieces.last_mut() {
-            Some(piece) if variant % BLOCK != 0 && part == piece.part => piece.variants.end += 1,
-            _ => pieces.push(Piece { variants: variant..variant + 1, part }),
+            Some(piece) if variant % BLOCK != 0 && region == piece.region => piece.variants.end += 1,
+            _ => pieces.push(Piece { variants: variant..variant + 1, region }),
         }
     }
     pieces

@@ -160,6 +160,11 @@ impl Trait {
         self.values.iter().filter(|value| !value.is_nan()).count()
     }
 
+    /// The samples that have it.
+    pub fn present(&self) -> Vec<usize> {
+        (0..self.values.len()).filter(|&sample| !self.values[sample].is_nan()).collect()
+    }
+
     /// Its least and its greatest value.
     pub fn range(&self) -> [f64; 2] {
         [f64::min, f64::max].map(|extreme| self.values.iter().copied().fold(f64::NAN, extreme))
