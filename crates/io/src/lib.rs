@@ -37,8 +37,8 @@ pub use matching::{Matching, NameRule, SampleNames};
 pub use matrix::{Annotation, Matrix, MatrixFile, MatrixNotes};
 pub use output::OutputDir;
 pub use saved::{
-    Contents, Extent, Features, MEASURES_STEM, PairTable, Relatives, SavedModel, SavedPcs, Scores, Shard, ShardTrait,
-    measure_table, pc_names, read_measures,
+    Contents, Extent, Features, MEASURES_STEM, PairTable, Partition, Relatives, SavedModel, SavedNull, SavedPcs,
+    Scores, Shard, ShardTrait, measure_table, pc_names, read_measures,
 };
 pub use table::{Decimal, Table, TableOptions};
 // Their types are in this interface, so a user gets them at the versions that match.

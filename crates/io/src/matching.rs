@@ -30,6 +30,29 @@ pub struct SampleNames {
     pub by_family: bool,
 }
 
+impl SampleNames {
+    /// The names of some of the samples.
+    pub fn select(&self, samples: &[usize]) -> Self {
+        let select = |all: &[String]| samples.iter().filter_map(|&sample| all.get(sample).cloned()).collect();
+        Self { names: select(&self.names), aliases: select(&self.aliases), by_family: self.by_family }
+    }
+
+    /// The place among these of each sample of `other`. One side's aliases stand in for its names if more match so,
+    /// as when a VCF has `FID_IID` and a `.fam` has the two apart.
+    pub fn places_of(&self, other: &Self) -> Vec<Option<usize>> {
+        let mut best = vec![None; other.names.len()];
+        for (own, wanted) in [(&self.names, &other.names), (&self.names, &other.aliases), (&self.aliases, &other.names)]
+        {
+            let places: std::collections::HashMap<&String, usize> = own.iter().zip(0..).collect();
+            let found: Vec<Option<usize>> = wanted.iter().map(|name| places.get(name).copied()).collect();
+            if found.iter().flatten().count() > best.iter().flatten().count() {
+                best = found;
+            }
+        }
+        best
+    }
+}
+
 /// Which row of a sheet describes each sample.
 #[derive(Debug, Clone)]
 pub struct Matching {

@@ -9,6 +9,7 @@ mod relatedness;
 mod scan;
 mod streamed;
 mod table;
+mod weights;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
@@ -29,6 +30,7 @@ pub use relatedness::write_grm;
 pub use scan::ScanFormat;
 pub use streamed::{FinishedTable, StreamedTable};
 pub use table::{Cell, Format, ResultTable};
+pub use weights::{Weight, WeightFormat};
 
 use crate::error::{Error, Remedy};
 

@@ -1,10 +1,11 @@
-//! Files that a later run reads back: saved PCA models and scores, and the summaries of scan shards.
+//! Files that a later run reads back: saved PCA models and scores, null models, and the summaries of scan shards.
 //!
 //! A model or a shard is eight bytes of magic, a little-endian `u32` version, a postcard payload, and a CRC-32 of
 //! all before it. The types named `…V1` are that payload, and never change: a new layout gets new ones.
 
 mod measures;
 mod model;
+mod null;
 mod scores;
 mod shard;
 
@@ -13,6 +14,7 @@ use std::path::Path;
 
 pub use measures::{MEASURES_STEM, measure_table, read_measures};
 pub use model::{Features, SavedModel};
+pub use null::{Partition, SavedNull};
 use postcard::SerializerError;
 use postcard::ser_flavors::Flavor;
 pub use scores::{Contents, PairTable, Relatives, SavedPcs, Scores, pc_names};

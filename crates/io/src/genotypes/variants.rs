@@ -166,6 +166,11 @@ impl Variants {
         (locus.chromosome as usize) < self.chromosomes.len()
     }
 
+    /// Whether a chromosome's name stands for "not on the map".
+    pub fn is_unplaced(&self, chromosome: u32) -> bool {
+        is_unplaced(&self.chromosomes[chromosome as usize])
+    }
+
     /// The chromosomes, in the order first met.
     pub fn chromosomes(&self) -> &[String] {
         &self.chromosomes
