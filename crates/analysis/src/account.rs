@@ -129,6 +129,11 @@ impl Account {
         }
     }
 
+    /// Adds the entries of a later stage.
+    pub(crate) fn append(&mut self, later: &Self) {
+        self.entries.extend_from_slice(&later.entries);
+    }
+
     /// The entries.
     pub fn entries(&self) -> &[Entry] {
         &self.entries

@@ -116,7 +116,7 @@ impl Plan {
         }
         let ancestry = Ancestry::of_genome(genotypes, &self.sample_limits.pca_steps(&self.variant_limits), resources)?;
 
-        let mut cohort = Cohort::new(study, described, &ancestry)?;
+        let mut cohort = Cohort::new(study, described, &ancestry.scores)?;
         describe_differences(study.sheet(), &ancestry.related.duplicates, &mut account);
         cohort.check(study, &ancestry, self.sample_limits, &mut account)?;
         let (Some(samples), Some(pca)) = (cohort.checks, ancestry.pca) else { refuse!("no sample was checked") };

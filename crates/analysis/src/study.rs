@@ -26,6 +26,8 @@ pub struct Study {
     pub(crate) data: Data,
     /// PCs of its samples from an earlier run.
     pub(crate) pcs: Option<SavedPcs>,
+    /// Other genotypes of its samples, which stand for the whole genome in a scan.
+    pub(crate) model_genotypes: Option<Genotyped>,
     pub(crate) account: Account,
 }
 
@@ -40,7 +42,8 @@ pub(crate) enum Data {
 impl Study {
     /// A table or a polars frame with a row for each observation, for `lm` and `ttest`.
     pub fn of_table(table: impl Into<Table>) -> Self {
-        Self { sheet: Sheet::default(), data: Data::Table(table.into()), pcs: None, account: Account::default() }
+        let data = Data::Table(table.into());
+        Self { sheet: Sheet::default(), data, pcs: None, model_genotypes: None, account: Account::default() }
     }
 
     /// Begins a study of a matrix or of genotypes.
@@ -79,5 +82,10 @@ impl Study {
     pub fn genotypes(&self) -> Result<&Genotyped, Error> {
         let Data::Genotypes(genotypes) = &self.data else { refuse!("this analysis needs a study of genotypes") };
         Ok(genotypes)
+    }
+
+    /// The genotypes from which a scan takes its PCs, its relatives and its mixed model.
+    pub fn genome(&self) -> Result<&Genotyped, Error> {
+        self.model_genotypes.as_ref().map_or_else(|| self.genotypes(), Ok)
     }
 }

@@ -5,6 +5,7 @@ pub mod de;
 mod figures;
 pub mod gwas;
 pub mod lm;
+pub mod mixed;
 pub mod pca;
 pub mod project;
 pub mod qc;

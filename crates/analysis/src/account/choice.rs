@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 pub enum Choice {
     /// The genotypes have this many samples and variants.
     ReadGenotypes { samples: usize, variants: usize },
+    /// So have those that a scan takes its PCs and its mixed model from.
+    ReadModelGenotypes { samples: usize, variants: usize },
     /// The matrix has this many features and samples, and was taken for the output of `producer`.
     ReadMatrix { features: usize, samples: usize, producer: Option<String> },
     /// Transcripts were summed into this many genes.
@@ -60,6 +62,8 @@ pub enum Choice {
     Unmapped(usize),
     /// A PCA took calls from the dosages.
     HardCalls,
+    /// The PCs from this one on, counting from 0, were not iterated to the tolerance.
+    RoughPcs(usize),
     /// Kinship was judged by allele sharing.
     AlleleSharing,
     /// −9 is missing in the named columns.
@@ -72,6 +76,22 @@ pub enum Choice {
     Adjusted(PcAdjustment),
     /// The PCs from here came with no relatives, so the scan looked for them.
     RelativesSought(String),
+    /// This many independent variants are too few for PCs, so the mixed model alone adjusts for structure.
+    TooFewForPcs(usize),
+    /// This many related pairs stay, for the mixed model to account for.
+    RelativesStay(usize),
+    /// The named traits have a mixed model of this many markers, which leaves out this many parts in turn.
+    MixedModel { markers: usize, parts: usize },
+    /// The named traits have sparse effects.
+    SparseEffects,
+    /// The named traits have the fixed model, as a mixed one would change nothing.
+    FellThrough,
+    /// The mixed model has no marker on the named chromosomes.
+    NothingLeftOut,
+    /// The scan has the fixed model, for this cause.
+    NoMixedModel(String),
+    /// The null model came from this folder.
+    NullFrom(String),
     /// Quantitative traits became normal scores.
     RankNormalized,
     /// Dosages are tested, from this imputation quality up.
@@ -173,6 +193,9 @@ impl fmt::Display for Choice {
             Self::ReadGenotypes { samples, variants } => {
                 write!(f, "read {} and {}", count(*samples, "sample"), count(*variants, "variant"))
             }
+            Self::ReadModelGenotypes { samples, variants } => {
+                write!(f, "read {} and {} for the model", count(*samples, "sample"), count(*variants, "variant"))
+            }
             Self::ReadMatrix { features, samples, producer } => {
                 write!(f, "read {} and {}", count(*features, "feature"), count(*samples, "sample"))?;
                 producer.iter().try_for_each(|producer| write!(f, ", as {producer}"))
@@ -233,6 +256,11 @@ impl fmt::Display for Choice {
                 write!(f, "{} with no place on the map cannot be pruned for LD", count(*variants, "variant"))
             }
             Self::HardCalls => write!(f, "the PCA uses hard calls: the file's own, or else the nearest to each dosage"),
+            Self::RoughPcs(pc) => write!(
+                f,
+                "from PC{} on they hardly stand out from the next, and are left rough; `eigene pca` makes them exact",
+                pc + 1
+            ),
             Self::AlleleSharing => {
                 write!(f, "heterozygotes are scarce, as in inbred lines, so kinship is judged by allele sharing")
             }
@@ -246,6 +274,26 @@ impl fmt::Display for Choice {
             Self::RelativesSought(origin) => {
                 write!(f, "{origin} lists no relatives, so they were looked for here, and the samples measured")
             }
+            Self::TooFewForPcs(variants) => write!(
+                f,
+                "{} remain after pruning, too few for sound PCs, so the mixed model alone adjusts for structure",
+                count(*variants, "variant")
+            ),
+            Self::RelativesStay(pairs) => write!(f, "the relatives stay, of whom there are {}", count(*pairs, "pair")),
+            Self::MixedModel { markers, parts } => write!(
+                f,
+                "a mixed model of {}, leaving out each of {parts} chromosomes or groups of them in turn, is used for",
+                count(*markers, "marker")
+            ),
+            Self::SparseEffects => {
+                write!(f, "a few large effects predict held-out samples better, and are fitted, for")
+            }
+            Self::FellThrough => write!(f, "a mixed model would change nothing, so the fixed one is used, for"),
+            Self::NothingLeftOut => write!(f, "the mixed model has no marker to leave out on these chromosomes"),
+            Self::NoMixedModel(cause) => {
+                write!(f, "the fixed model is used, as {cause}; --model-genotypes would give a mixed one")
+            }
+            Self::NullFrom(origin) => write!(f, "the checks of samples, the PCs and the mixed model are from {origin}"),
             Self::RankNormalized => write!(f, "quantitative traits were replaced by the normal scores of their ranks"),
             Self::DosagesTested(least) => {
                 write!(f, "dosages are used, and variants with an imputation quality under {least} are not tested")

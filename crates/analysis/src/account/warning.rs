@@ -60,6 +60,10 @@ pub enum Warning {
     DuplicatesDiffer,
     /// A scan checked neither structure, kinship nor the samples.
     Unadjusted,
+    /// A mixed model took the samples without checks.
+    Unchecked,
+    /// The mixed model of the named traits stopped short of its tolerance.
+    NotConverged,
     /// In one large family, a scan could break only the closest pairs.
     FamilyPartlyBroken,
     /// A scan kept relatives.
@@ -138,6 +142,10 @@ impl Warning {
                 f,
                 "without PCs the samples are tested as given: neither their quality, population structure nor kinship was checked"
             ),
+            Self::Unchecked => write!(f, "without PCs the samples are tested as given, with no check of their quality"),
+            Self::NotConverged => {
+                write!(f, "the mixed model stopped short of its tolerance, so these p-values are rough")
+            }
             Self::SamplesUnchecked(origin) => write!(
                 f,
                 "{origin} has no measures of the samples, so their call rate, heterozygosity and sex were not checked; a default `eigene pca` takes them"

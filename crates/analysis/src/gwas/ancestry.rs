@@ -10,7 +10,7 @@ use eigene_pca::cohort::{Filter, Options};
 use eigene_pca::kinship::RelatedPairs;
 use eigene_pca::samples::SampleMeasures;
 
-use super::plan::Plan;
+use super::plan::{Plan, RelativesRule};
 use crate::account::{Account, Choice, PcAdjustment, Warning};
 use crate::checks::SampleLimits;
 use crate::error::{Error, pca_advice, refuse};
@@ -20,7 +20,8 @@ use crate::study::{Genotyped, Study};
 const DEFAULT_PCS: usize = 10;
 /// Fewer independent variants than this describe themselves more than they describe ancestry.
 const LEAST_VARIANTS: usize = 1000;
-const OTHER_WAYS: &str = "give PCs from the whole genome with --pcs-from, or adjust for none with --pcs 0";
+const OTHER_WAYS: &str =
+    "give the whole genome with --model-genotypes or its PCs with --pcs-from, or adjust for none with --pcs 0";
 
 /// What the whole genome says of a study's samples.
 pub(crate) struct Ancestry {
@@ -36,22 +37,30 @@ pub(crate) struct Ancestry {
 
 impl Ancestry {
     /// From the PCs that the study was given, or else from its genotypes.
-    pub(super) fn find(study: &Study, plan: &Plan, account: &mut Account, resources: Resources) -> Result<Self, Error> {
+    pub(super) fn find(
+        study: &Study,
+        plan: &Plan,
+        is_mixed: bool,
+        account: &mut Account,
+        resources: Resources,
+    ) -> Result<Self, Error> {
         let limits = plan.limits_of_samples(study.pcs.is_some());
-        let steps = limits.pca_steps(&plan.variant_limits);
+        // Whatever structure a rough PC misses, a mixed model takes.
+        let steps = Options { allows_rough_pcs: is_mixed, ..limits.pca_steps(&plan.variant_limits) };
         if let Some(saved) = &study.pcs {
-            let ancestry = Self::given(study, saved, plan.pcs, &steps, account, resources)?;
+            let needs_relatives = !is_mixed || plan.relatives == Some(RelativesRule::Drop);
+            let ancestry = Self::given(study, saved, plan.pcs, needs_relatives, &steps, account, resources)?;
             if ancestry.measures.is_none() && limits != SampleLimits::NONE {
                 account.note(Warning::SamplesUnchecked(saved.origin.clone()));
             }
             return Ok(ancestry);
         }
         if !plan.computes_pcs(false) {
-            account.note(Warning::Unadjusted);
+            account.note(if is_mixed { Warning::Unchecked } else { Warning::Unadjusted });
             let scores = Mat::zeros(study.samples().len(), 0);
             return Ok(Self { scores, related: RelatedPairs::default(), measures: None, adjustment: None, pca: None });
         }
-        Self::computed(study.genotypes()?, plan.pcs.unwrap_or(DEFAULT_PCS), steps, account, resources)
+        Self::computed(study.genome()?, plan.pcs.unwrap_or(DEFAULT_PCS), is_mixed, steps, account, resources)
     }
 
     /// From a PCA that has every variant, whichever were chosen.
@@ -70,6 +79,7 @@ impl Ancestry {
     fn computed(
         genotypes: &Genotyped,
         pcs: usize,
+        is_mixed: bool,
         steps: Options,
         account: &mut Account,
         resources: Resources,
@@ -90,7 +100,12 @@ impl Ancestry {
         };
         let Some(pca) = &ancestry.pca else { return Ok(ancestry) };
         let independent = pca.components.loadings.nrows();
-        if independent < LEAST_VARIANTS {
+        if independent < LEAST_VARIANTS && is_mixed {
+            account.include_pca(&pca.account);
+            account.note(Choice::TooFewForPcs(independent));
+            ancestry.scores = ancestry.scores.subcols(0, 0).to_owned();
+            return Ok(ancestry);
+        } else if independent < LEAST_VARIANTS {
             refuse!("{} remain after pruning, too few for sound PCs; {OTHER_WAYS}", count(independent, "variant"));
         }
         let adjustment = PcAdjustment::Computed { count: pcs, significant: pca.noise.significant.min(pcs) };
@@ -105,6 +120,7 @@ impl Ancestry {
         study: &Study,
         saved: &SavedPcs,
         wanted: Option<usize>,
+        needs_relatives: bool,
         steps: &Options,
         account: &mut Account,
         resources: Resources,
@@ -139,7 +155,7 @@ impl Ancestry {
             }
             measures
         });
-        let genotypes = study.genotypes()?;
+        let genotypes = study.genome()?;
         let mut related = None;
         if let Relatives::Listed(listed) = &saved.relatives {
             related = Some(listed.renumbered(|row| sample_of_row[row]));
@@ -154,18 +170,10 @@ impl Ancestry {
                 }
             }
         }
-        if related.is_none() {
+        if related.is_none() && needs_relatives {
             account.note(Warning::KinshipUnchecked(origin.clone()));
         }
         Ok(Self { scores, related: related.unwrap_or_default(), measures, adjustment: Some(adjustment), pca: None })
-    }
-
-    /// `covariates`, whose rows are `samples`, with the PCs beside them.
-    pub fn beside(&self, covariates: &Mat<f64>, samples: &[usize]) -> Mat<f64> {
-        let given = covariates.ncols();
-        Mat::from_fn(samples.len(), given + self.scores.ncols(), |i, j| {
-            if j < given { covariates[(i, j)] } else { self.scores[(samples[i], j - given)] }
-        })
     }
 }
 

@@ -1,13 +1,18 @@
 //! The samples that a scan tests, once the checks and the search for relatives have had their say.
 
-use eigene_model::scan::Phenotypes;
+use eigene_linalg::Mat;
+use eigene_model::scan::{Phenotypes, TraitKind};
 
 use super::ancestry::Ancestry;
 use super::phenotypes::Described;
-use crate::account::{Account, Reason, Unit};
+use super::plan::Plan;
+use crate::account::{Account, Choice, Reason, Unit};
 use crate::checks::{SampleChecks, SampleLimits, describe_conflicts};
 use crate::error::Error;
 use crate::study::Study;
+
+/// Quantitative traits that the account names. The summary table has the rest.
+const DESCRIBED_TRAITS: usize = 100;
 
 /// The samples of a scan.
 pub(crate) struct Cohort {
@@ -20,13 +25,37 @@ pub(crate) struct Cohort {
 }
 
 impl Cohort {
-    pub fn new(study: &Study, described: Described, ancestry: &Ancestry) -> Result<Self, Error> {
+    /// `scores` is the study's samples × PCs.
+    pub fn new(study: &Study, described: Described, scores: &Mat<f64>) -> Result<Self, Error> {
         let Described { samples, covariates, traits, .. } = described;
         let genotypes = study.genotypes()?;
         let sexes = samples.iter().map(|&sample| genotypes.sexes()[sample]).collect();
         let hemizygous = samples.iter().map(|&sample| genotypes.hemizygous()[sample]).collect();
-        let phenotypes = Phenotypes::new(ancestry.beside(&covariates, &samples), traits, sexes)?;
+        let given = covariates.ncols();
+        let with_pcs = Mat::from_fn(samples.len(), given + scores.ncols(), |i, j| {
+            if j < given { covariates[(i, j)] } else { scores[(samples[i], j - given)] }
+        });
+        let phenotypes = Phenotypes::new(with_pcs, traits, sexes)?;
         Ok(Self { samples, phenotypes: phenotypes.with_hemizygous(hemizygous), checks: None })
+    }
+
+    /// Records each trait as it stands, and then transforms it as the plan asks.
+    pub fn transform(&mut self, plan: &Plan, account: &mut Account) {
+        for (place, scanned) in self.phenotypes.traits().iter().enumerate() {
+            let name = scanned.name.clone();
+            let samples = scanned.samples();
+            if let TraitKind::Binary { case, control } = scanned.kind.clone() {
+                let cases = scanned.cases().unwrap_or(0);
+                account.note(Choice::BinaryTrait { name, cases, controls: samples - cases, case, control });
+            } else if place < DESCRIBED_TRAITS {
+                let [least, greatest] = scanned.range();
+                account.note(Choice::QuantitativeTrait { name, samples, least, greatest });
+            }
+        }
+        if plan.rank_normalize {
+            self.phenotypes.rank_normalize();
+            account.note(Choice::RankNormalized);
+        }
     }
 
     /// A sample's value of one trait.

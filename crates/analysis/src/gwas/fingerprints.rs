@@ -1,10 +1,11 @@
-//! Telling whether two shards are of one scan.
+//! Telling whether two shards are of one scan, and whether a null model is that of a scan.
 
 use eigene_io::Variant;
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::{GenotypeSource, Subset, map_blocks};
-use eigene_model::scan::{Phenotypes, Trait};
+use eigene_model::scan::{Phenotypes, Trait, TraitKind};
 
+use super::phenotypes::Described;
 use super::plan::Plan;
 use super::scanned::Scanned;
 use crate::error::Error;
@@ -26,13 +27,40 @@ fn of_values<'a>(values: impl IntoIterator<Item = &'a f64>) -> [u8; 4] {
     checksum(values.into_iter().map(|value| if value.is_nan() { f64::NAN } else { *value }.to_le_bytes())).to_le_bytes()
 }
 
+/// In single precision, since another machine may work out a log or a spline to another last digit.
+fn of_rounded<'a>(values: impl IntoIterator<Item = &'a f64>) -> [u8; 4] {
+    of_values(&Vec::from_iter(values.into_iter().map(|&value| f64::from(value as f32))))
+}
+
+fn of_kind(scanned: &Trait) -> [u8; 4] {
+    let levels = match &scanned.kind {
+        TraitKind::Quantitative => String::new(),
+        TraitKind::Binary { case, control } => format!("{case}\t{control}"),
+    };
+    checksum([&scanned.name, "\t", &levels]).to_le_bytes()
+}
+
 fn of_trait(scanned: &Trait) -> [[u8; 4]; 2] {
-    [checksum([format!("{} {:?}", scanned.name, scanned.kind)]).to_le_bytes(), of_values(&scanned.values)]
+    [of_kind(scanned), of_values(&scanned.values)]
 }
 
 fn of_variant(variant: Variant) -> impl Iterator<Item = [u8; 8]> {
     let texts = [variant.chromosome, variant.id, variant.reference, variant.alternative];
     texts.into_iter().map(|text| checksum([text]).into()).chain([variant.position]).map(u64::to_le_bytes)
+}
+
+/// What a scan must have in common with its null model, each with a name for messages.
+pub(super) fn of_sheets(plan: &Plan, described: &Described) -> Vec<(String, u32)> {
+    let sums = [
+        ("samples in the sheets", checksum(described.samples.iter().map(|&sample| (sample as u64).to_le_bytes()))),
+        ("covariates", checksum(described.covariates.col_iter().map(|column| of_rounded(column.iter())))),
+        (
+            "traits",
+            checksum(described.traits.iter().flat_map(|scanned| [of_kind(scanned), of_rounded(&scanned.values)])),
+        ),
+        ("transformations of the traits", u32::from(plan.rank_normalize)),
+    ];
+    sums.map(|(name, sum)| (name.to_owned(), sum)).into()
 }
 
 /// What the shards of one scan must have in common, each with a name for messages.

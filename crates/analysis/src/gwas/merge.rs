@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use eigene_io::output::{CheckFormat, FinishedTable, ScanFormat, StreamedTable};
+use eigene_io::output::{CheckFormat, FinishedTable, ScanFormat, StreamedTable, WeightFormat};
 use eigene_io::{OutputDir, Shard, ShardTrait, Variants};
 use eigene_model::names::list;
 use eigene_model::scan::Summary;
@@ -38,6 +38,7 @@ pub fn merge(folders: &[PathBuf], out: &OutputDir) -> Result<Outcome, Error> {
         Shard { number: 1, count: 1, fingerprints: Vec::new(), genome: first.shard.genome.clone(), variants, traits };
     let ShardAccount { pcs, method, entries, .. } = first.account.clone();
     let variant_checks = merge_checks(&parts, out)?;
+    copy_weights(first, out)?;
     let mut outcome = Outcome::new(whole, pcs, method, variant_checks, entries.into_iter().collect());
     if let Some(limits) = outcome.method.sample_limits {
         let folder = first.folder.join(CHECKS);
@@ -55,7 +56,11 @@ fn require_one_whole_scan(parts: &[Part]) -> Result<(), Error> {
     for [earlier, part] in parts.array_windows() {
         let mut differences = differences(&first.shard, &part.shard);
         if differences.is_empty() && first.account.method != part.account.method {
-            differences.push("options");
+            differences.push(if first.account.method.mixed == part.account.method.mixed {
+                "options"
+            } else {
+                "mixed models"
+            });
         }
         if !differences.is_empty() {
             refuse!(
@@ -131,6 +136,18 @@ fn merge_checks(parts: &[Part], out: &OutputDir) -> Result<Option<VariantTally>,
     }
     table.finish(out)?;
     Ok(Some(tally))
+}
+
+fn copy_weights(part: &Part, out: &OutputDir) -> Result<(), Error> {
+    for FinishedTable { file, checksum } in &part.account.weights {
+        if Path::new(file).file_name() != Some(file.as_ref()) {
+            refuse!("the account of {} is damaged; run that shard again", part.folder.display());
+        }
+        let mut table = StreamedTable::create(out, file.clone(), WeightFormat::HEADER)?;
+        table.append_table(out, &part.folder.join(file), *checksum)?;
+        table.finish(out)?;
+    }
+    Ok(())
 }
 
 fn table_of(scanned: &ShardTrait) -> Result<&FinishedTable, Error> {

@@ -1,11 +1,14 @@
 //! What a scan found.
 
+use std::sync::Arc;
+
 use eigene_io::output::{CatalogMetadata, FinishedTable, Format, ResultTable, significant};
 use eigene_io::{OutputDir, Shard, Variants};
 use eigene_model::PValue;
 use eigene_model::scan::{GENOME_WIDE, Hit, Note, OddsRatio, Summary, Tails, VariantLimits};
 use serde::{Deserialize, Serialize};
 
+use super::mixed::{MixedMethod, MixedModel, TraitModel};
 use super::shard_account::ShardAccount;
 use crate::account::{Account, Entry, PcAdjustment, Reason, Unit, Warning};
 use crate::checks::{SampleChecks, SampleLimits, VariantTally};
@@ -36,6 +39,9 @@ pub struct Outcome {
     pub pcs: Option<PcAdjustment>,
     /// The PCA that they came from, if the scan made it.
     pub pca: Option<pca::Outcome>,
+    /// The mixed model, with its weights. That of merged shards is only in their files.
+    pub mixed: Option<Arc<MixedModel>>,
+    pub(super) writes_weights: bool,
     /// The checks of the samples, if any were made.
     pub sample_checks: Option<SampleChecks>,
     /// Those of the variants, in the samples of the first trait.
@@ -61,8 +67,17 @@ pub struct Method {
     pub sample_limits: Option<SampleLimits>,
     /// Those of variants.
     pub variant_limits: Option<VariantLimits>,
+    /// The mixed model, unless the scan has the fixed one throughout.
+    pub mixed: Option<MixedMethod>,
     /// What goes beside each table, if they are for the GWAS Catalog.
     pub catalog: Option<CatalogMetadata>,
+}
+
+impl Method {
+    /// The model that a trait got.
+    pub fn model_of(&self, trait_index: usize) -> TraitModel {
+        self.mixed.as_ref().and_then(|mixed| mixed.traits.get(trait_index).copied()).unwrap_or_default()
+    }
 }
 
 /// A hit of one trait.
@@ -104,9 +119,12 @@ impl Outcome {
         let mut inflation = Vec::new();
         let mut inflated = Vec::new();
         let mut leads = Vec::new();
-        for scanned in &scan.traits {
+        for (trait_index, scanned) in scan.traits.iter().enumerate() {
+            // What a mixed model leaves of λ is true effects.
+            let is_fixed = method.model_of(trait_index).prior.is_none();
             let lambda = scanned.summary.inflation();
             if let Some(lambda) = lambda
+                && is_fixed
                 && lambda > INFLATED
                 && scanned.summary.tested >= LEAST_FOR_INFLATION
             {
@@ -134,6 +152,8 @@ impl Outcome {
             method,
             pcs,
             pca: None,
+            mixed: None,
+            writes_weights: false,
             sample_checks: None,
             variant_checks,
             keep_list: Vec::new(),
@@ -165,7 +185,7 @@ impl Outcome {
     /// A row for each trait.
     pub fn summary_table(&self) -> ResultTable<'_> {
         let traits = &self.scan.traits;
-        ResultTable::new(traits.len())
+        let table = ResultTable::new(traits.len())
             .with("trait", |i| &traits[i].name)
             .with("file", |i| traits[i].table.as_ref().map_or("NA", |table| &table.file))
             .with("n", |i| traits[i].samples)
@@ -174,7 +194,8 @@ impl Outcome {
             .with("untested", |i| traits[i].summary.untested)
             .with("firth", |i| traits[i].summary.firth)
             .with("lambda", |i| self.inflation[i].unwrap_or(f64::NAN))
-            .with("loci", |i| self.leads[i].len())
+            .with("loci", |i| self.leads[i].len());
+        TraitModel::add_columns(table, |i| self.method.model_of(i), |i| traits[i].cases.is_some())
     }
 
     /// A row for each of these hits. If the scan has a case/control trait, there are odds ratios and their 95% intervals.
@@ -214,7 +235,7 @@ impl Outcome {
         all
     }
 
-    /// Writes the summary, the leads, the scan's own PCA under `pca/`, and what a shard leaves for the
+    /// Writes the summary, the leads, the weights, the scan's own PCA under `pca/`, and what a shard leaves for the
     /// merge. The rows have gone to the sink.
     pub fn save(&self, out: &OutputDir) -> Result<(), Error> {
         self.summary_table().save(out, SUMMARY, Format::Tsv)?;
@@ -225,6 +246,11 @@ impl Outcome {
         if let Some(checks) = self.sample_checks.as_ref().filter(|_| self.scan.number == 1) {
             checks.save(&self.keep_list, out, CHECKS)?;
         }
+        let mut weights = Vec::new();
+        if let Some(mixed) = self.mixed.as_ref().filter(|_| self.writes_weights && self.scan.number == 1) {
+            let names: Vec<String> = self.scan.traits.iter().map(|scanned| scanned.name.clone()).collect();
+            weights = mixed.save_weights(&names, out)?;
+        }
         if self.is_shard {
             out.write(Shard::FILE, |file| self.scan.write(file))?;
             let entries = self.before_results.entries().iter().map(Entry::record).collect();
@@ -233,6 +259,7 @@ impl Outcome {
                 method: self.method.clone(),
                 variant_checks: self.variant_checks.clone(),
                 check_table: self.check_table.clone(),
+                weights,
                 entries,
             };
             account.save(out)?;

@@ -1,6 +1,6 @@
 //! What to scan, and how.
 
-use eigene_model::scan::{LEAST_QUALITY, MinusNine, Tails, TraitType, VariantLimits};
+use eigene_model::scan::{LEAST_QUALITY, MinusNine, Prior, Tails, TraitType, VariantLimits};
 use eigene_model::{Codes, DesignOptions, Formula};
 
 use crate::checks::SampleLimits;
@@ -24,7 +24,13 @@ pub struct Plan {
     /// How many PCs to adjust for: by default all that the study was given, or else ten of its own.
     /// With 0 of its own, neither structure nor kinship is checked.
     pub pcs: Option<usize>,
-    /// What is done about relatives. By default they go, unless that is over a fifth of the samples.
+    /// The model. By default a trait gets the mixed one where that would change its tests, if the study has
+    /// genotypes from all over the genome, and unless `pcs` is 0 and it was given none.
+    pub model: Option<Model>,
+    /// What a mixed model assumes of its markers' effects.
+    pub prior: Prior,
+    /// What is done about relatives. By default they stay in a mixed model. Without one they go, unless that
+    /// is over a fifth of the samples.
     pub relatives: Option<RelativesRule>,
     /// The checks of samples. By default all are made, unless `pcs` is 0 and the study was given none.
     pub sample_limits: Option<SampleLimits>,
@@ -40,6 +46,15 @@ pub struct Plan {
     pub max_p: Option<f64>,
     /// The share of the variants that this run scans, if not all.
     pub shard: Option<Share>,
+}
+
+/// The model of a scan.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Model {
+    /// With the rest of the genome as a random effect, for every trait that has any heritability.
+    Mixed,
+    /// Least squares or logistic regression.
+    Fixed,
 }
 
 /// What is done about related samples.
@@ -73,7 +88,7 @@ pub struct Share {
 }
 
 impl Plan {
-    /// A scan adjusted for PCs, with every check and without relatives.
+    /// A scan adjusted for PCs and for the rest of the genome, with every check.
     pub fn new(formula: Formula) -> Self {
         Self {
             formula,
@@ -83,6 +98,8 @@ impl Plan {
             minus_nine: Default::default(),
             rank_normalize: false,
             pcs: None,
+            model: None,
+            prior: Prior::default(),
             relatives: None,
             sample_limits: None,
             variant_limits: VariantLimits::default(),
@@ -98,6 +115,7 @@ impl Plan {
     pub fn as_is(formula: Formula) -> Self {
         Self {
             pcs: Some(0),
+            model: Some(Model::Fixed),
             relatives: Some(RelativesRule::Keep),
             sample_limits: Some(SampleLimits::NONE),
             variant_limits: VariantLimits::NONE,
@@ -119,12 +137,20 @@ impl Plan {
         !has_given_pcs && (self.pcs != Some(0) || self.limits_of_samples(false) != SampleLimits::NONE)
     }
 
+    /// Whether the scan fits a mixed model, if its genotypes allow.
+    pub(super) fn seeks_mixed_model(&self, has_given_pcs: bool, has_model_genotypes: bool) -> bool {
+        match self.model {
+            Some(model) => model == Model::Mixed,
+            None => self.pcs != Some(0) || has_given_pcs || has_model_genotypes,
+        }
+    }
+
     /// Refuses a plan that cannot work, whatever the data.
     pub(super) fn check(&self, has_trait_table: bool, has_given_pcs: bool) -> Result<(), Error> {
         if let Some(share) = self.shard {
             if self.computes_pcs(has_given_pcs) {
                 refuse!(
-                    "a shard needs --pcs-from, or --pcs 0 and no check of samples, so that the PCA is not done again in each"
+                    "a shard needs --null-from, --pcs-from, or --pcs 0 and no check of samples, so that the PCA is not done again in each"
                 );
             }
             if !(1..=share.count).contains(&share.number) {

@@ -11,7 +11,7 @@ use crate::error::{Error, refuse};
 
 /// Leaving out more than this share of the samples needs the user's word.
 const MOST_RELATIVES: f64 = 0.2;
-const MIXED_MODEL: &str = "such a cohort needs a mixed model, which eigene does not fit; to go on all the same, give --relatives drop or --relatives keep";
+const MIXED_MODEL: &str = "such a cohort needs the mixed model, and for that the whole genome or --model-genotypes; to go on without it, give --relatives drop or --relatives keep";
 
 /// Makes each trait missing in one of each related pair that has it. Cases are kept first.
 pub(super) fn leave_out(

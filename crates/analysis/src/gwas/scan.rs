@@ -5,27 +5,31 @@ use eigene_io::{Shard, ShardTrait, Variants};
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::{GenotypeSource, Ploidy};
 use eigene_model::PValue;
-use eigene_model::scan::{
-    Association, Batch, Note, NullModels, Phenotypes, Rules, Scan, Summary, Tester, Trait, TraitKind, VariantLimits,
-};
+use eigene_model::scan::{Association, Batch, Note, Phenotypes, Rules, Scan, Summary, Tester, VariantLimits};
 
-use super::ancestry::Ancestry;
 use super::cohort::Cohort;
 use super::fingerprints::fingerprints;
 use super::genome::Genome;
+use super::mixed::NEEDS_GENOME;
+use super::null::NullModel;
 use super::outcome::{Method, Outcome, adopt_hits};
+use super::partition::Candidates;
 use super::phenotypes::Described;
 use super::plan::{Plan, Share};
-use super::relatives;
 use super::scanned::Scanned;
 use super::sink::{Row, Sink};
 use crate::account::{Account, Choice, Reason, Unit, Warning};
-use crate::checks::{SampleLimits, VariantTally};
-use crate::error::Error;
+use crate::checks::VariantTally;
+use crate::error::{Error, refuse};
 use crate::study::Study;
 
-/// Quantitative traits that the account names. The summary table has the rest.
-const DESCRIBED_TRAITS: usize = 100;
+/// What a scan has once its sheets are read and its samples chosen.
+struct Prepared {
+    cohort: Cohort,
+    /// The columns that the covariates are made from.
+    covariates: Vec<String>,
+    account: Account,
+}
 
 /// One trait's results for a run of variants, on their way from the threads to the summary and the sink.
 struct Finished<Piece> {
@@ -47,24 +51,68 @@ struct Tested {
 impl Plan {
     /// Scans a study of genotypes. Each variant's row goes to `sink`, and the outcome keeps a summary.
     pub fn analyze(&self, study: &Study, sink: &mut impl Sink, resources: Resources) -> Result<Outcome, Error> {
-        self.check(study.sheet.trait_columns().is_some(), study.pcs.is_some())?;
+        let (described, account) = self.read_sheets(study, study.pcs.is_some())?;
+        let covariates = described.inputs.clone();
+        let (mut null, cohort) = NullModel::fit(study, self, described, resources)?;
+        let mut outcome = self.scan(study, &null, Prepared { cohort, covariates, account }, sink, resources)?;
+        outcome.pca = null.pca.take();
+        Ok(outcome)
+    }
+
+    /// Only the step that needs the whole genome, which must give a mixed model. The account is that of the whole run.
+    pub fn fit_null(&self, study: &Study, resources: Resources) -> Result<(NullModel, Account), Error> {
+        if !self.seeks_mixed_model(study.pcs.is_some(), study.model_genotypes.is_some()) {
+            refuse!("only a mixed model has a null model to save; give --model mixed");
+        } else if !Candidates::of(study.genome()?).is_genome_wide {
+            refuse!("{NEEDS_GENOME}");
+        }
+        let (described, mut account) = self.read_sheets(study, study.pcs.is_some())?;
+        let (null, _) = NullModel::fit(study, self, described, resources)?;
+        account.append(&null.account);
+        Ok((null, account))
+    }
+
+    /// Scans with a null model that is already fitted. The study must have just its samples.
+    pub fn analyze_from(
+        &self,
+        null: &NullModel,
+        study: &Study,
+        sink: &mut impl Sink,
+        resources: Resources,
+    ) -> Result<Outcome, Error> {
+        let (described, mut account) = self.read_sheets(study, true)?;
+        if let Some(origin) = &null.origin {
+            account.note(Choice::NullFrom(origin.clone()));
+        }
+        let covariates = described.inputs.clone();
+        let cohort = null.cohort(study, self, described)?;
+        self.scan(study, null, Prepared { cohort, covariates, account }, sink, resources)
+    }
+
+    fn read_sheets(&self, study: &Study, has_given_pcs: bool) -> Result<(Described, Account), Error> {
+        self.check(study.sheet.trait_columns().is_some(), has_given_pcs)?;
         let genotypes = study.genotypes()?;
+        let has_sex_chromosome = |&variant: &usize| genotypes.ploidy_of(variant).single_sex().is_some();
         let mut account = study.account().clone();
         let described = Described::read(study.sheet(), self, &mut account)?;
-        let covariates = described.inputs.clone();
-        let ancestry = Ancestry::find(study, self, &mut account, resources)?;
-        let Cohort { samples, mut phenotypes, checks } = self.cohort(study, described, &ancestry, &mut account)?;
-
-        let scanned = Scanned::new(genotypes, samples, sink);
-        if scanned.ploidies.iter().any(|ploidy| ploidy.single_sex().is_some()) {
+        if genotypes.chosen_variants().iter().any(has_sex_chromosome) {
             genotypes.require_clear_sexes()?;
         }
+        Ok((described, account))
+    }
+
+    fn scan(
+        &self,
+        study: &Study,
+        null: &NullModel,
+        Prepared { cohort, covariates, mut account }: Prepared,
+        sink: &mut impl Sink,
+        resources: Resources,
+    ) -> Result<Outcome, Error> {
+        let Cohort { samples, phenotypes, .. } = cohort;
+        let scanned = Scanned::new(study.genotypes()?, samples, sink);
+        account.append(&null.account);
         self.describe_coding(&scanned.source(), &scanned.ploidies, &phenotypes, &mut account);
-        describe_traits(phenotypes.traits(), &mut account);
-        if self.rank_normalize {
-            phenotypes.rank_normalize();
-            account.note(Choice::RankNormalized);
-        }
         let rules = Rules {
             tails: self.tails,
             describes: self.has_variant_checks(),
@@ -73,48 +121,34 @@ impl Plan {
         if rules.describes && phenotypes.traits().len() > 1 {
             account.note(Choice::ChecksShownFor(phenotypes.traits()[0].name.clone()));
         }
-        let scan = Scan::of(phenotypes, &scanned.ploidies)?.with_rules(rules);
+        let parts = null.mixed.as_ref().map(|mixed| mixed.parts_of(&scanned, &mut account)).transpose()?;
+        let mut scan = Scan::of(phenotypes, &scanned.ploidies)?.with_rules(rules);
+        if let Some((mixed, parts)) = null.mixed.as_ref().zip(parts.as_ref()) {
+            scan = scan.with_mixed_model(&mixed.polygenic, parts)?;
+        }
 
         let tested = self.test_variants(&scan, &scanned, sink, resources)?;
         let method = Method {
             covariates,
             tails: Some(self.tails),
-            sample_limits: checks.as_ref().map(|checks| checks.limits),
+            sample_limits: null.method.sample_limits,
             variant_limits: self.has_variant_checks().then_some(self.variant_limits),
+            mixed: null.mixed.as_ref().map(|mixed| mixed.method()),
             catalog: None,
         };
-        let mut outcome = Outcome::new(tested.shard, ancestry.adjustment, method, tested.tally, account);
+        let mut outcome = Outcome::new(tested.shard, null.method.pcs.clone(), method, tested.tally, account);
         outcome.require_a_test(tested.first_note)?;
-        outcome.pca = ancestry.pca;
+        outcome.mixed = null.mixed.clone();
+        outcome.writes_weights = self.max_p.is_none();
         outcome.is_shard = self.shard.is_some();
         outcome.check_table = tested.check_table;
-        outcome.keep_list = checks.as_ref().map(|checks| checks.keep_list(genotypes)).unwrap_or_default();
-        outcome.sample_checks = checks;
+        outcome.keep_list = null.keep_list.clone();
+        outcome.sample_checks = null.sample_checks.clone();
         Ok(outcome)
     }
 
     fn has_variant_checks(&self) -> bool {
         self.variant_limits != VariantLimits::NONE
-    }
-
-    /// The samples as they are tested: with PCs, and without those that fail or are related.
-    fn cohort(
-        &self,
-        study: &Study,
-        described: Described,
-        ancestry: &Ancestry,
-        account: &mut Account,
-    ) -> Result<Cohort, Error> {
-        let limits = self.limits_of_samples(study.pcs.is_some());
-        let mut cohort = Cohort::new(study, described, ancestry)?;
-        cohort.describe_unplaced(study, ancestry, account);
-        cohort.describe_conflicts(study, ancestry, account);
-        if limits != SampleLimits::NONE {
-            cohort.check(study, ancestry, limits, account)?;
-        }
-        let related = ancestry.related.renumbered(|sample| cohort.samples.binary_search(&sample).ok());
-        relatives::leave_out(&mut cohort.phenotypes, &related, self.relatives, account)?;
-        Ok(cohort)
     }
 
     fn test_variants<S: Sink>(
@@ -222,20 +256,6 @@ impl Plan {
         if let Some(&ploidy) = ploidies.iter().find(|ploidy| matches!(ploidy, Ploidy::Y | Ploidy::W)) {
             let without = (0..phenotypes.samples()).filter(|&sample| !phenotypes.has_one_copy(sample, ploidy));
             account.set_aside(without.count(), Unit::Sample, Reason::NotKnownToCarry);
-        }
-    }
-}
-
-fn describe_traits(traits: &[Trait], account: &mut Account) {
-    for (place, scanned) in traits.iter().enumerate() {
-        let name = scanned.name.clone();
-        let samples = scanned.samples();
-        if let TraitKind::Binary { case, control } = scanned.kind.clone() {
-            let cases = scanned.cases().unwrap_or(0);
-            account.note(Choice::BinaryTrait { name, cases, controls: samples - cases, case, control });
-        } else if place < DESCRIBED_TRAITS {
-            let [least, greatest] = scanned.range();
-            account.note(Choice::QuantitativeTrait { name, samples, least, greatest });
         }
     }
 }

@@ -21,6 +21,9 @@ pub(super) struct ShardAccount {
     pub method: Method,
     pub variant_checks: Option<VariantTally>,
     pub check_table: Option<FinishedTable>,
+    /// The tables of weights, which the first shard writes.
+    #[serde(default)]
+    pub weights: Vec<FinishedTable>,
     pub entries: Vec<Record>,
 }
 
@@ -52,6 +55,6 @@ impl ShardAccount {
             let count = pcs.split(' ').next()?.replace(',', "").parse().ok()?;
             Some(PcAdjustment::Given { count, origin: origin.into() })
         });
-        Self { pcs, method: Method::default(), variant_checks: None, check_table: None, entries }
+        Self { pcs, method: Method::default(), variant_checks: None, check_table: None, weights: Vec::new(), entries }
     }
 }

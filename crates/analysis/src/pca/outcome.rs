@@ -10,7 +10,7 @@ use eigene_pca::regions::Region;
 use eigene_pca::samples::SampleMeasures;
 use eigene_pca::{Components, Noise, Preview};
 
-use crate::account::{Account, Warning};
+use crate::account::{Account, Choice, Warning};
 
 /// A finished PCA.
 #[derive(Debug, Clone)]
@@ -93,6 +93,9 @@ pub struct NamedRegion {
 
 /// Ties matter only among the PCs that are more than noise, where they are the exception.
 pub(super) fn describe_ties(components: &Components, noise: &Noise, account: &mut Account) {
+    if let Some(pc) = components.first_rough() {
+        account.note(Choice::RoughPcs(pc));
+    }
     let ties = components.near_ties().into_iter().filter(|&pc| pc < noise.significant);
     account.note_named(Warning::NearTies, ties.map(|pc| format!("PC{} with PC{}", pc + 1, pc + 2)));
 }

@@ -8,6 +8,7 @@ use eigene_io::{
 };
 use eigene_linalg::Resources;
 use eigene_model::genes::ValueKind;
+use eigene_model::names::{count, list};
 
 use super::genotyped::Genotyped;
 use super::selection::Selection;
@@ -56,6 +57,8 @@ pub struct StudyBuilder {
     selection: Selection,
     keeps_unlisted: bool,
     pcs: Option<SavedPcs>,
+    /// The samples of a saved null model.
+    fitted_samples: Option<SampleNames>,
 }
 
 impl StudyBuilder {
@@ -100,6 +103,35 @@ impl StudyBuilder {
         Self { pcs: Some(pcs), ..self }
     }
 
+    /// Keeps just the samples that a null model was fitted in, in its order.
+    pub fn fitted_samples(self, samples: SampleNames) -> Self {
+        Self { fitted_samples: Some(samples), ..self }
+    }
+
+    /// The study of `tested` genotypes, of the samples that also have genotypes for the `model`. A scan takes
+    /// its PCs, its relatives and its mixed model from those.
+    pub fn genotypes_with_model(self, tested: Genotypes, model: Genotypes) -> Result<Study, Error> {
+        let selection = self.selection.clone();
+        let mut study = self.genotypes(tested)?;
+        let Study { sheet, data: Data::Genotypes(genotyped), account, .. } = &mut study else { return Ok(study) };
+        let places = model.samples.names().places_of(&genotyped.names());
+        let (shared, others): (Vec<usize>, Vec<usize>) =
+            (0..places.len()).partition(|&sample| places[sample].is_some());
+        if shared.is_empty() {
+            let [tested, model] = [sheet.samples(), &model.samples.names().names].map(list);
+            refuse!(
+                "the two sets of genotypes share no sample: those to test have {tested}, and those of the model {model}"
+            );
+        }
+        account.note(Choice::ReadModelGenotypes { samples: model.samples.count(), variants: model.variants.len() });
+        let unmodelled = others.iter().map(|&sample| &sheet.samples()[sample]);
+        account.set_aside_named(unmodelled, Unit::Sample, Reason::NotIn("the genotypes of the model".into()));
+        genotyped.keep(&shared);
+        sheet.keep(&shared);
+        study.model_genotypes = Some(genotyped.in_other(model, places.into_iter().flatten().collect(), &selection)?);
+        Ok(study)
+    }
+
     /// The study of these genotypes.
     pub fn genotypes(mut self, genotypes: Genotypes) -> Result<Study, Error> {
         let mut account = Account::default();
@@ -109,9 +141,12 @@ impl StudyBuilder {
         let own_sheet = genotypes.samples.sheet()?;
         describe_genotypes(&genotypes, &mut account);
         let mut sheet = self.join(genotypes.samples.names(), Some((own_sheet, Role::Own)), &mut account)?;
-        let genotyped = Genotyped::new(genotypes, &sheet, &self.selection, &mut account)?;
+        let mut genotyped = Genotyped::new(genotypes, &sheet, &self.selection, &mut account)?;
+        if let Some(fitted) = &self.fitted_samples {
+            keep_fitted(&mut genotyped, fitted, &mut account)?;
+        }
         sheet.keep(genotyped.samples_in_file());
-        Ok(Study { sheet, data: Data::Genotypes(genotyped), pcs: self.pcs, account })
+        Ok(Study { sheet, data: Data::Genotypes(genotyped), pcs: self.pcs, model_genotypes: None, account })
     }
 
     /// The study of a matrix of numbers.
@@ -189,8 +224,25 @@ impl StudyBuilder {
         let rows =
             self.selection.rows(matrix.features.len(), |row| &matrix.features[row], Unit::Feature, &mut account)?;
         matrix.keep_rows(&rows);
-        Ok(Study { sheet, data: Data::Matrix(matrix), pcs: self.pcs, account })
+        Ok(Study { sheet, data: Data::Matrix(matrix), pcs: self.pcs, model_genotypes: None, account })
     }
+}
+
+fn keep_fitted(genotyped: &mut Genotyped, fitted: &SampleNames, account: &mut Account) -> Result<(), Error> {
+    let names = genotyped.names();
+    let places = names.places_of(fitted);
+    let lacking: Vec<&String> =
+        fitted.names.iter().zip(&places).filter(|(_, place)| place.is_none()).map(|(name, _)| name).collect();
+    if !lacking.is_empty() {
+        refuse!(
+            "the null model has {} that this scan lacks ({}); fit it again with these genotypes, and the others as --model-genotypes",
+            count(lacking.len(), "sample"),
+            list(lacking)
+        );
+    }
+    account.set_aside(names.names.len() - places.len(), Unit::Sample, Reason::NotIn("the null model".into()));
+    genotyped.keep(&Vec::from_iter(places.into_iter().flatten()));
+    Ok(())
 }
 
 fn sum_transcripts(matrix: &mut Matrix, path: &Path, account: &mut Account) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use eigene_io::{Genotypes, Variants};
+use eigene_io::{Genotypes, SampleNames, Variants};
 use eigene_linalg::genotype::{Ploidy, Sex, Subset};
 
 use super::inheritance;
@@ -38,10 +38,28 @@ impl Genotyped {
         let file = sexes.scale_dosages(file, &ploidies)?;
         let samples_in_file = selection.samples(file.samples.names(), account)?;
         let chosen = selection.variants(&file.variants, account)?;
-        sexes.known = samples_in_file.iter().map(|&sample| sexes.known[sample]).collect();
-        sexes.stated = samples_in_file.iter().map(|&sample| sexes.stated[sample]).collect();
-        sexes.hemizygous = samples_in_file.iter().map(|&sample| sexes.hemizygous[sample]).collect();
+        sexes.keep(&samples_in_file);
         Ok(Self { file: Arc::new(file), samples_in_file, sexes, chosen, ploidies })
+    }
+
+    /// Keeps some of its samples, in the order given.
+    pub(super) fn keep(&mut self, samples: &[usize]) {
+        self.samples_in_file = self.in_file(samples);
+        self.sexes.keep(samples);
+    }
+
+    /// The names of its samples.
+    pub(crate) fn names(&self) -> SampleNames {
+        self.file.samples.names().select(&self.samples_in_file)
+    }
+
+    /// The same samples in another `file`, where they have these places.
+    pub(super) fn in_other(&self, file: Genotypes, places: Vec<usize>, selection: &Selection) -> Result<Self, Error> {
+        let mut selection = selection.clone();
+        selection.chromosome_types.retain(|(name, _)| file.variants.chromosome(name).is_some());
+        let ploidies = inheritance::ploidies(&file, &selection, &mut Account::default())?;
+        let chosen = (0..file.variants.len()).collect();
+        Ok(Self { file: Arc::new(file), samples_in_file: places, sexes: self.sexes.clone(), chosen, ploidies })
     }
 
     /// Whether each sample's calls show that it has one X or Z.

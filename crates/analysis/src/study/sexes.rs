@@ -73,6 +73,13 @@ fn is_right_way_round(guess: &[Option<Sex>], file: &Genotypes, ploidies: &[Ploid
 }
 
 impl Sexes {
+    /// Keeps some of the samples, in the order given.
+    pub fn keep(&mut self, samples: &[usize]) {
+        self.known = samples.iter().map(|&sample| self.known[sample]).collect();
+        self.stated = samples.iter().map(|&sample| self.stated[sample]).collect();
+        self.hemizygous = samples.iter().map(|&sample| self.hemizygous[sample]).collect();
+    }
+
     /// The file's and the sheet's, which has a row for each sample of the file. Where they disagree it is unknown.
     pub fn find(file: &Genotypes, sheet: &Sheet, ploidies: &[Ploidy], account: &mut Account) -> Result<Self, Error> {
         let mut sexes = Self {

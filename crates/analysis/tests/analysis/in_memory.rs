@@ -69,7 +69,8 @@ fn genotypes_opened_with_the_defaults_keep_their_dosages() {
 
 #[test]
 fn the_account_tells_its_facts_without_words() {
-    let plan = gwas::Plan::new("height ~ age".parse().unwrap());
+    let mut plan = gwas::Plan::new("height ~ age".parse().unwrap());
+    plan.relatives = Some(gwas::RelativesRule::Drop);
     let outcome = plan.analyze(&cohort(open_genotypes("cohort.bed")), &mut Discard, Resources::default()).unwrap();
     let adjustment = PcAdjustment::Computed { count: 10, significant: 2 };
     assert_eq!(outcome.pcs, Some(adjustment.clone()));

@@ -3,18 +3,18 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use eigene_io::Shard;
+use eigene_io::{SavedNull, Shard};
 use eigene_model::Formula;
-use eigene_model::scan::{MinusNine, TraitType};
+use eigene_model::scan::{MinusNine, Prior, TraitType};
 
 use super::checks::{OfSamples, OfVariants};
 use super::options::{self, Factors, Folder, Places, Reading, Samples, one_of};
 use super::run::Context;
 use crate::analysis::Error;
-use crate::analysis::gwas::{LoneValues, Plan, RelativesRule, Settings, Share, merge};
+use crate::analysis::gwas::{LoneValues, Model, Plan, RelativesRule, Settings, Share, merge};
 use crate::report;
 
-/// Check a cohort, and test every variant for a trait, adjusted for PCs
+/// Check a cohort, and test every variant for a trait, adjusted for structure and kinship
 ///
 /// Examples:
 ///   eigene gwas cohort.bed "height ~ age + sex" --samples people.tsv --out scan
@@ -25,7 +25,7 @@ pub(super) struct Arguments {
     /// Genotype files with the same samples, and the formula, which is the one with ~; cbind(a, b) names several traits
     #[arg(required = true, value_name = "GENOTYPES and FORMULA")]
     positional: Vec<String>,
-    /// Test as plink2 --glm omit-ref does: no PCs, checks or search for relatives but those named, and Student's t
+    /// Test as plink2 --glm omit-ref does: no mixed model, PCs, checks or search for relatives but those named, and Student's t
     #[arg(long)]
     as_is: bool,
     /// A table of which every column but the IDs is a trait; the formula then has no left side
@@ -43,15 +43,30 @@ pub(super) struct Arguments {
     /// Replace each quantitative trait by the normal scores of its ranks
     #[arg(long, help_heading = "Traits")]
     rank_normalize: bool,
-    /// How many PCs to adjust for; 0 checks neither structure, kinship nor the samples [default: 10, or all of --pcs-from]
+    /// How many PCs to adjust for; 0 alone checks neither structure, kinship nor the samples [default: 10, or all of --pcs-from]
     #[arg(long, value_name = "N", help_heading = "Structure and kinship")]
     pcs: Option<usize>,
     /// Take the PCs, the related pairs and the samples' measures from this run of `eigene pca`
     #[arg(long, value_name = "PCA_DIR", help_heading = "Structure and kinship")]
     pcs_from: Option<PathBuf>,
-    /// Drop one of each related pair, or keep them [default: drop, but stop if over a fifth would go]
+    /// Drop one of each related pair, or keep them [default: keep in a mixed model; else drop, but stop if over a fifth would go]
     #[arg(long, value_name = "RULE", value_parser = one_of(&[("drop", RelativesRule::Drop), ("keep", RelativesRule::Keep)]), help_heading = "Structure and kinship")]
     relatives: Option<RelativesRule>,
+    /// A mixed model, or least squares and logistic regression [default: mixed, for each trait that it would change]
+    #[arg(long, value_name = "MODEL", value_parser = one_of(&[("mixed", Model::Mixed), ("fixed", Model::Fixed)]), help_heading = "Mixed model")]
+    model: Option<Model>,
+    /// Whether a few markers may have large effects [default: sparse, where that predicts better]
+    #[arg(long, value_name = "PRIOR", value_parser = one_of(&[("sparse", Prior::Sparse), ("normal", Prior::Normal)]), help_heading = "Mixed model")]
+    prior: Option<Prior>,
+    /// Take the PCs, the relatives and the mixed model from these genotypes, such as array calls; repeat it for several files
+    #[arg(long, value_name = "FILE", help_heading = "Mixed model")]
+    model_genotypes: Vec<PathBuf>,
+    /// Only check the samples and fit the model, and save that for --null-from
+    #[arg(long, conflicts_with_all = ["null_from", "shard"], help_heading = "Mixed model")]
+    null_only: bool,
+    /// Take the checks of samples, the PCs and the model from this run of --null-only
+    #[arg(long, value_name = "DIR", help_heading = "Mixed model")]
+    null_from: Option<PathBuf>,
     #[command(flatten)]
     of_samples: OfSamples,
     #[command(flatten)]
@@ -113,7 +128,12 @@ impl Arguments {
         let mut base = if self.as_is { Plan::as_is(formula) } else { Plan::new(formula) };
         // To name a folder of PCs is to ask for them.
         base.pcs = self.pcs.or(base.pcs.filter(|_| self.pcs_from.is_none()));
+        if self.null_only || self.null_from.is_some() || !self.model_genotypes.is_empty() {
+            base.model = None;
+        }
         Plan {
+            model: self.model.or(base.model),
+            prior: self.prior.unwrap_or_default(),
             codes: self.reading.codes(),
             design: self.factors.resolve(),
             trait_type: self.trait_type.unwrap_or_default(),
@@ -138,6 +158,8 @@ impl Arguments {
             sheets: self.samples.sheets(),
             traits: self.traits.clone(),
             pcs_from: self.pcs_from.clone(),
+            model_genotypes: self.model_genotypes.clone(),
+            null_from: self.null_from.clone(),
             reading: self.reading.resolve(context),
             genotype_reading: self.places.genotype_reading(),
             selection: self.samples.selection(&self.places),
@@ -146,13 +168,19 @@ impl Arguments {
             genome_build: self.genome_build.clone(),
             plan,
         };
-        let others =
-            self.traits.clone().into_iter().chain(self.pcs_from.as_ref().map(|folder| folder.join("scores.tsv")));
+        let mut others = self.model_genotypes.clone();
+        others.extend(self.traits.clone());
+        others.extend(self.pcs_from.as_ref().map(|folder| folder.join("scores.tsv")));
+        others.extend(self.null_from.as_ref().map(|folder| folder.join(SavedNull::FILE)));
         let run = context.start(
             "gwas",
             &self.output.out,
             settings.genotypes.iter().cloned().chain(self.samples.files(&self.places)).chain(others),
         )?;
+        if self.null_only {
+            let (null, account) = settings.run_null(&run.out, context.resources())?;
+            return run.conclude(&report::mixed::report(&null), &account, self.output.png);
+        }
         let outcome = settings.run(&run.out, context.resources())?;
         run.conclude(&report::gwas::report(&outcome), &outcome.account, self.output.png)
     }

@@ -13,7 +13,7 @@ const FILES: [(&str, &str); 3] = [
     ("slurm/config.yaml", include_str!("../../workflow/slurm/config.yaml")),
 ];
 
-/// Write a Snakemake workflow that runs a PCA, a scan in shards, and the merge
+/// Write a Snakemake workflow that runs a PCA, the null model, a scan in shards, and the merge
 ///
 /// Example:
 ///   eigene workflow --out study

@@ -6,7 +6,7 @@ use eigene_model::names::count;
 use eigene_model::scan::{GENOME_WIDE, Hit, OddsRatio, Tails};
 use eigene_model::uniform_band;
 
-use super::{Report, checks, figures};
+use super::{Report, checks, figures, mixed};
 use crate::analysis::gwas::{Genome, Outcome, TraitHit};
 use crate::plot::{Axis, Chart, Color, Layer, Marker, Point};
 
@@ -54,9 +54,10 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
                 format!("{number} p < 5e-8, led by {} ({effect}, p = {p_value})", name_of(outcome, lead))
             }
         };
+        let model = mixed::phrase(outcome.method.model_of(place), own.cases.is_some());
         let lambda = outcome.inflation[place].map(|lambda| format!("; λ = {lambda:.3}")).unwrap_or_default();
         format!(
-            "{}: of {} tested in {}, {loci}{lambda}.",
+            "{}: of {} tested in {}, {loci}{lambda}; {model}.",
             own.name,
             count(own.summary.tested, "variant"),
             count(own.samples, "sample")
@@ -72,20 +73,33 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
 }
 
 fn methods(outcome: &Outcome) -> Vec<String> {
-    let has = |binary: bool| outcome.scan.traits.iter().any(|own| own.cases.is_some() == binary);
     let method = &outcome.method;
+    let is_binary = |place: usize| outcome.scan.traits[place].cases.is_some();
+    let places = || 0..outcome.scan.traits.len();
+    let has_fixed =
+        |binary: bool| places().any(|place| is_binary(place) == binary && method.model_of(place).prior.is_none());
     let mut methods = Vec::new();
     methods.extend(method.sample_limits.as_ref().map(checks::sample_methods));
     methods.extend(method.variant_limits.as_ref().map(checks::variant_methods));
-    methods.push("Each variant's additive effect was tested on the samples with a call there, given the covariates listed above.".into());
+    methods.push("Each variant's additive effect was tested, given the covariates listed above.".into());
     if let Some(pcs) = &outcome.pcs {
         methods.push(format!("Tests were adjusted for {pcs} (Price et al. 2006)."));
     }
-    methods.extend(has(false).then(|| "Quantitative traits were fitted by least squares.".into()));
-    if has(false) && method.tails == Some(Tails::Own) {
-        methods.push("Where their residuals were not normal, a p-value under 0.05 was raised to that of the residuals' own distribution, by saddlepoint approximation (Bi et al. 2020), if that was larger.".into());
+    if let Some(mixed) = &method.mixed {
+        methods.extend(mixed::methods(mixed, is_binary));
     }
-    methods.extend(has(true).then(|| "Case/control traits were fitted by logistic regression with Wald tests.".into()));
+    if has_fixed(false) {
+        methods.push(
+            "Under the fixed model, quantitative traits were fitted by least squares, on the samples with a call."
+                .into(),
+        );
+    }
+    if !places().all(is_binary) && method.tails == Some(Tails::Own) {
+        methods.push("Where a quantitative trait's residuals were not normal, a p-value under 0.05 was raised to that of the residuals' own distribution, by saddlepoint approximation (Bi et al. 2020), if that was larger.".into());
+    }
+    if has_fixed(true) {
+        methods.push("Under the fixed model, case/control traits were fitted by logistic regression with Wald tests, on the samples with a call.".into());
+    }
     let firth = outcome.scan.traits.iter().any(|own| own.summary.firth > 0);
     methods.extend(firth.then(|| "Where the fit separated, or a small p rested on few carriers, the penalised likelihood-ratio test was used (Firth 1993; Heinze and Schemper 2002). Where its p was under 0.05, it was raised to that of the exact conditional test, by saddlepoint approximation (Skovgaard 1987), if that was larger.".into()));
     methods.push("Genomic inflation λ (Devlin and Roeder 1999) is that of all the tested variants. Significant variants within 500 kb of each other form one locus.".into());
