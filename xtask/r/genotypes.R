@@ -155,4 +155,32 @@ fields <- replace(matrix(paste0(drawn(), "|", drawn()), 12), runif(12 * n) < 0.0
 vcf("alleles.vcf", 1, paste0("m", 1:12), sapply(alternatives, function(count) paste(strrep("G", 1:count), collapse = ",")), "GT", fields, people)
 plink("--vcf", scratch("alleles.vcf"), "--make-pgen --out", scratch("alleles"))
 for (ending in c("vcf", "pgen", "pvar", "psam")) keep(paste0("alleles.", ending))
+
+# The mixed model by its definition: REML on the whole kinship, and generalised least squares without the chromosome.
+frequencies <- rowMeans(g, na.rm = TRUE) / 2
+markers <- which(chromosome %in% 1:4 & pmin(frequencies, 1 - frequencies) >= 0.01)
+filled <- ifelse(is.na(g), 2 * frequencies, g)[markers, ]
+z <- t(apply(filled, 1, function(row) (row - mean(row)) / sqrt(mean((row - mean(row))^2))))
+heritable <- data.frame(IID = people, sown = round(rnorm(n), 2), yield = round(c(rnorm(nrow(z)) %*% z) / sqrt(nrow(z)) + rnorm(n), 3))
+heritable$yield[sample(n, 30)] <- NA
+write_tsv(heritable, "heritable.tsv")
+has <- !is.na(heritable$yield)
+whitened <- function(h2, used, columns) backsolve(chol(h2 * crossprod(z[used, has]) / sum(used) + (1 - h2) * diag(sum(has))), columns, transpose = TRUE)
+x <- cbind(1, heritable$sown[has])
+restricted <- function(h2) {
+  w <- whitened(h2, markers > 0, cbind(x, heritable$yield[has], diag(sum(has))))
+  -(sum(has) - 2) * log(sum(lm.fit(w[, 1:2], w[, 3])$residuals^2)) + 2 * sum(log(diag(w[, -(1:3)]))) - determinant(crossprod(w[, 1:2]))$modulus[1]
+}
+h2 <- optimize(restricted, c(0, 0.99), maximum = TRUE, tol = 1e-8)$maximum
+gls <- do.call(rbind, lapply(seq(7, 1400, by = 30), function(variant) {
+  calls <- g[variant, has]
+  w <- whitened(h2, chromosome[markers] != chromosome[variant], cbind(heritable$yield[has], x, ifelse(is.na(calls), mean(calls, na.rm = TRUE), calls)))
+  test <- coef(summary(lm(w[, 1] ~ 0 + w[, -1])))[3, ]
+  data.frame(rsid = ids[variant], beta = test[[1]], standard_error = test[[2]], p_value = test[[4]])
+}))
+w <- whitened(h2, markers > 0, cbind(x, heritable$yield[has], t(z[, has])))
+predicted <- h2 / length(markers) * c(crossprod(w[, -(1:3)], lm.fit(w[, 1:2], w[, 3])$residuals)) / apply(filled, 1, function(row) sqrt(mean((row - mean(row))^2)))
+write_tsv(data.frame(rsid = ids[markers], weight = signif(predicted, 6))[seq(1, length(markers), by = 20), ], "weights.tsv")
+add_case(c("gwas", "cohort.bed", "yield ~ sown", "--samples", "heritable.tsv", "--as-is", "--model", "mixed", "--prior", "normal"),
+  tables = list(yield.tsv = gls, scan_summary.tsv = data.frame(trait = "yield", model = "mixed", h2)), tolerance = 1e-4)
 write_cases(character(), c(system2("plink2", "--version", stdout = TRUE), system2("bcftools", "--version", stdout = TRUE)[1]))

@@ -142,14 +142,14 @@ fn scaffolds_and_the_chromosomes_of_cattle_are_autosomes() {
 }
 
 #[test]
-fn a_default_scan_drops_relatives_and_equals_one_with_saved_pcs() {
+fn a_fixed_scan_drops_relatives_and_equals_one_with_saved_pcs() {
     let scratch = cohort();
     assert!(
         scratch
-            .run("gwas cohort.bed 'height ~ age' --samples people.tsv --out scan")
+            .run("gwas cohort.bed 'height ~ age' --samples people.tsv --model fixed --out scan")
             .contains("left out 10 samples related")
     );
-    scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from scan/pca --out again");
+    scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --model fixed --pcs-from scan/pca --out again");
     let [first, second] =
         ["scan", "again"].map(|folder| scratch.table(&format!("{folder}/height.tsv")).number("rs7", "beta"));
     assert_near(second, first, 1e-7);
@@ -161,7 +161,7 @@ fn a_default_scan_drops_relatives_and_equals_one_with_saved_pcs() {
         .map(|person| format!("{person:05}\n"))
         .collect();
     scratch.write("family", family).refuses(
-        "gwas cohort.bed 'height ~ 1' --samples people.tsv --pcs-from scan/pca --pcs 1 --keep family --out out",
+        "gwas cohort.bed 'height ~ 1' --samples people.tsv --model fixed --pcs-from scan/pca --pcs 1 --keep family --out out",
         &["mixed model", "--relatives"],
     );
 }
@@ -171,7 +171,8 @@ fn a_scan_with_projected_pcs_still_drops_relatives() {
     let scratch = cohort();
     scratch.run("pca cohort.bed --as-is --out reference");
     scratch.run("project reference cohort.bed --out placed");
-    let told = scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from placed --out scan");
+    let told =
+        scratch.run("gwas cohort.bed 'height ~ age' --samples people.tsv --model fixed --pcs-from placed --out scan");
     assert!(told.contains("left out 10 samples related"), "{told}");
 }
 
@@ -310,7 +311,7 @@ fn a_folder_of_version_one_still_gives_its_pcs_and_relatives() {
     for file in ["scores.tsv", "relatives.tsv"] {
         scratch.write(&format!("pcs/{file}"), std::fs::read(stored.join(file)).unwrap());
     }
-    let line = "gwas cohort.bed 'height ~ age' --samples people.tsv --pcs-from pcs --out out";
+    let line = "gwas cohort.bed 'height ~ age' --samples people.tsv --model fixed --pcs-from pcs --out out";
     assert!(scratch.run(line).contains("left out 10 samples related"));
     std::fs::rename(scratch.path("pcs/relatives.tsv"), scratch.path("pcs/closest_relatives.tsv")).unwrap();
     scratch.refuses(line, &["one large family"]);

@@ -7,6 +7,7 @@ mod genotype_files;
 mod genotypes;
 mod identity;
 mod matrix_files;
+mod mixed;
 mod models;
 mod outside;
 mod reference;
