@@ -1,7 +1,10 @@
 # Genotype files with the same samples, such as one for each chromosome.
 genotypes: [cohort.bed]
-# Other files for the PCA, such as array calls where the scan uses imputed dosages. Empty means the same.
+# Other files for the PCA and the mixed model, such as array calls where the scan uses imputed dosages.
+# Empty means the same.
 pca_genotypes: []
+# With false, the scan is least squares or logistic regression, without relatives.
+mixed_model: true
 
 formula: "height ~ age + sex"
 samples: [people.tsv]
@@ -15,7 +18,7 @@ threads: 4
 out: results
 eigene: eigene
 
-# For each job: memory in MB, and time in minutes.
+# For each job: memory in MB, and time in minutes. The null model gets those of the PCA.
 resources:
   pca: { mem_mb: 8000, runtime: 240 }
   scan: { mem_mb: 4000, runtime: 120 }
