@@ -4,6 +4,7 @@
 
 mod agreement;
 pub mod cost;
+mod heritable;
 mod inputs;
 mod jobs;
 
@@ -55,6 +56,12 @@ pub struct Arguments {
     /// PCAone
     #[arg(long, default_value = "PCAone")]
     pcaone: PathBuf,
+    /// LDAK
+    #[arg(long, default_value = "ldak")]
+    ldak: PathBuf,
+    /// JAMMA
+    #[arg(long, default_value = "jamma")]
+    jamma: PathBuf,
     /// Rscript, with data.table, limma and edgeR
     #[arg(long, default_value = "Rscript")]
     rscript: PathBuf,
@@ -124,6 +131,8 @@ impl Arguments {
             Program::Eigene => self.eigene.as_ref().unwrap_or(&built),
             Program::Plink => &self.plink2,
             Program::PcaOne => &self.pcaone,
+            Program::Ldak => &self.ldak,
+            Program::Jamma => &self.jamma,
             Program::R => &self.rscript,
             Program::LimmaRust => &self.limma_rust,
             Program::Python => &self.python,
@@ -196,11 +205,12 @@ impl Arguments {
         } else if !has_peer {
             return Ok(format!("{row} {} | | | | {}× |", job.peer.name(), job.target));
         }
-        job.agreement.check(work, &|command| measure(job.peer, &[command.into()]).map(drop))?;
+        let remark = job.agreement.check(work, &|command| measure(job.peer, &[command.into()]).map(drop))?;
+        let remark = remark.map(|remark| format!(", {remark}")).unwrap_or_default();
         let [least, ratio, most] = median(ours.iter().zip(&theirs).map(|(ours, theirs)| theirs.seconds / ours.seconds));
         let range = if ours.len() > 1 { format!("{least:.1} to {most:.1}") } else { "one round".into() };
         Ok(format!(
-            "{row} {} | {:.2} | **{ratio:.1}×** | {range} | {}× |",
+            "{row} {} | {:.2} | **{ratio:.1}×**{remark} | {range} | {}× |",
             job.peer.name(),
             seconds(&theirs),
             job.target

@@ -14,7 +14,7 @@ enum Task {
     /// Regenerate fixtures/ and the demo's data, with answers from R and PLINK 2
     Fixtures(fixtures::Arguments),
     /// Run the micro-benchmarks, then time whole commands beside their peers
-    Bench(bench::Arguments),
+    Bench(Box<bench::Arguments>),
     #[command(hide = true)]
     Measure(bench::cost::Measure),
 }

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use super::heritable::Power;
+
 /// A column of a file: the file, the column of keys if rows are not in order, and the column of values.
 #[derive(Clone, Copy)]
 pub struct Values(pub &'static str, pub Option<usize>, pub usize);
@@ -20,6 +22,8 @@ pub enum Agreement {
     Ratios(Values, Values, f64),
     /// The two files have as many lines, within this share.
     Lines(&'static str, &'static str, f64),
+    /// Both scans hold their level, and their power is told.
+    Power(Power),
     /// Another agreement, once the peer has run this untimed command.
     After(&'static str, &'static Agreement),
 }
@@ -46,18 +50,20 @@ impl Values {
 }
 
 impl Agreement {
-    pub fn check(self, work: &Path, run_peer: &dyn Fn(&str) -> Result<()>) -> Result<()> {
+    /// Fails unless the two agree, and returns what else there is to say of them.
+    pub fn check(self, work: &Path, run_peer: &dyn Fn(&str) -> Result<()>) -> Result<Option<String>> {
         let (ours, theirs, tolerance) = match self {
             Self::Numbers(ours, theirs, tolerance) | Self::Ratios(ours, theirs, tolerance) => {
                 (ours.read(work)?, theirs.read(work)?, tolerance)
             }
+            Self::Power(power) => return power.compare(work).map(Some),
             Self::After(command, then) => return run_peer(command).and_then(|()| then.check(work, run_peer)),
             Self::Lines(ours, theirs, share) => {
                 let [ours, theirs] = [ours, theirs].map(|name| {
                     fs::read_to_string(work.join(name)).map_or(f64::NAN, |text| text.lines().count() as f64)
                 });
                 ensure!((ours / theirs - 1.0).abs() <= share, "we kept {ours} and the peer {theirs}");
-                return Ok(());
+                return Ok(None);
             }
         };
         ensure!(!ours.is_empty() && !theirs.is_empty(), "an output holds no numbers");
@@ -73,6 +79,6 @@ impl Agreement {
             })
             .count();
         ensure!(agreeing as f64 >= 0.99 * theirs.len() as f64, "only {agreeing} of {} answers agree", theirs.len());
-        Ok(())
+        Ok(None)
     }
 }

@@ -5,12 +5,15 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Poisson, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use rayon::prelude::*;
 
+use super::heritable;
+
+const MICE: &str = "/usr/share/doc/gemma/example/mouse_hs1940";
 const POPULATIONS: usize = 12;
 /// Variants in a block of LD, and the base pairs from one variant to the next.
 const LINKED: usize = 8;
@@ -20,7 +23,11 @@ const SPACING: usize = 5000;
 pub enum Input {
     /// `NAME.bed`, with ten PCs of structure, and `NAME.tsv` with covariates c1… and traits y1… and `ill`.
     Cohort(Cohort),
-    /// The same, exported by PLINK 2 with these arguments.
+    /// The same, with more sheets whose traits have this share of the variants as causes.
+    Heritable(Cohort, f64),
+    /// `mice.bed`, from the examples of GEMMA that Debian has as `gemma-doc`.
+    Mice,
+    /// A cohort, exported by PLINK 2 with these arguments.
     Exported(Cohort, &'static str),
     /// `NAME.pgen` of dosages from PLINK 2's generator, exported with these arguments if any.
     Dosages(Cohort, Option<&'static str>),
@@ -42,9 +49,11 @@ pub struct Cohort {
     pub traits: usize,
     /// The share of the samples that are ill.
     pub cases: f64,
+    /// The least F_ST of its populations.
+    pub drift: f64,
 }
 
-fn normal(random: &mut Random) -> f64 {
+pub fn normal(random: &mut Random) -> f64 {
     random.sample(StandardNormal)
 }
 
@@ -91,7 +100,11 @@ impl Input {
             })
         };
         match self {
-            Self::Cohort(cohort) | Self::Exported(cohort, _) | Self::Dosages(cohort, _) => {
+            Self::Mice => once("mice".into(), &|| unpack_mice(work)),
+            Self::Cohort(cohort)
+            | Self::Heritable(cohort, _)
+            | Self::Exported(cohort, _)
+            | Self::Dosages(cohort, _) => {
                 let cohort @ Cohort { name, samples, variants, missing, .. } =
                     Cohort { samples: smaller(cohort.samples), variants: smaller(cohort.variants), ..cohort };
                 once(format!("{name} sheet"), &|| cohort.write_sheet(work))?;
@@ -103,7 +116,9 @@ impl Input {
                         .map_or(Ok(()), |export| run_plink(format!("--pfile {name} --export {export} --out {name}")));
                 }
                 once(name.into(), &|| cohort.write_genotypes(work))?;
-                if let Self::Exported(_, export) = self {
+                if let Self::Heritable(_, share) = self {
+                    once(heritable::stem(cohort, share), &|| heritable::write_sheets(cohort, share, work))
+                } else if let Self::Exported(_, export) = self {
                     run_plink(format!("--bfile {name} --export {export} --out {name}"))
                 } else {
                     Ok(())
@@ -167,7 +182,9 @@ impl Cohort {
         let common: f64 =
             if self.rare { 10f64.powf(random.random_range(-3.5..-1.0)) } else { random.random_range(0.05..0.95) };
         let drift: Vec<f64> = (0..POPULATIONS)
-            .map(|population| normal(random) * (0.01 * 1.2f64.powi(population as i32) * common * (1.0 - common)).sqrt())
+            .map(|population| {
+                normal(random) * (self.drift * 1.2f64.powi(population as i32) * common * (1.0 - common)).sqrt()
+            })
             .collect();
         let mut bytes = Vec::new();
         for [fresh, lost] in draws {
@@ -192,6 +209,17 @@ impl Cohort {
         }
         bytes
     }
+}
+
+fn unpack_mice(work: &Path) -> Result<()> {
+    for ending in ["bed", "bim", "fam"] {
+        let packed = File::open(format!("{MICE}.{ending}.gz")).context("the mice need the package gemma-doc")?;
+        std::io::copy(
+            &mut flate2::read::GzDecoder::new(packed),
+            &mut File::create(work.join(format!("mice.{ending}")))?,
+        )?;
+    }
+    Ok(())
 }
 
 fn write_matrix(stem: &Path, genes: usize, samples: usize, counts: bool, missing: f64) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The jobs, and their peers.
 
 use super::agreement::{Agreement, Values};
+use super::heritable::{self, Power};
 use super::inputs::{Cohort, Input};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -8,19 +9,24 @@ pub enum Program {
     Eigene,
     Plink,
     PcaOne,
+    Ldak,
+    Jamma,
     R,
     LimmaRust,
     Python,
 }
 
 impl Program {
-    pub const PEERS: [Self; 5] = [Self::Plink, Self::PcaOne, Self::R, Self::LimmaRust, Self::Python];
+    pub const PEERS: [Self; 7] =
+        [Self::Plink, Self::PcaOne, Self::Ldak, Self::Jamma, Self::R, Self::LimmaRust, Self::Python];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Eigene => "eigene",
             Self::Plink => "PLINK 2",
             Self::PcaOne => "PCAone",
+            Self::Ldak => "LDAK-KVIK",
+            Self::Jamma => "JAMMA",
             Self::R => "R",
             Self::LimmaRust => "limma-rust",
             Self::Python => "scikit-learn",
@@ -38,6 +44,8 @@ impl Program {
                 "import pyarrow, sklearn; print('scikit-learn', sklearn.__version__, 'pyarrow', pyarrow.__version__)",
             ],
             Self::PcaOne => &["--help"],
+            Self::Ldak => &[],
+            Self::Jamma => &["--no-telemetry", "--version"],
             _ => &["--version"],
         }
     }
@@ -59,11 +67,21 @@ pub struct Job {
     pub target: u32,
 }
 
-const LARGE: Cohort =
-    Cohort { name: "large", samples: 20_000, variants: 100_000, missing: 0.01, rare: false, traits: 20, cases: 0.3 };
+const LARGE: Cohort = Cohort {
+    name: "large",
+    samples: 20_000,
+    variants: 100_000,
+    missing: 0.01,
+    rare: false,
+    traits: 20,
+    cases: 0.3,
+    drift: 0.01,
+};
 const SMALL: Cohort = Cohort { name: "small", samples: 2500, ..LARGE };
 const COMPLETE: Cohort = Cohort { name: "complete", missing: 0.0, ..LARGE };
 const SHORT: Cohort = Cohort { name: "short", variants: 9091, ..LARGE };
+const UNRELATED: Cohort = Cohort { name: "unrelated", samples: 10_000, variants: 50_000, drift: 0.0, ..LARGE };
+const PLAIN: &str = "--model mixed --pcs 0 ";
 const PLINK: &str = "--threads {threads} --out peer";
 const EIGENVALUES: Agreement =
     Agreement::Numbers(Values("ours/pca.eigenval", None, 0), Values("peer.eigenval", None, 0), 1e-3);
@@ -190,6 +208,59 @@ fn checks() -> Job {
     }
 }
 
+/// A scan of this many traits, or with none of the case/control one. A `share` of the variants are causal.
+fn mixed(name: &str, cohort: Cohort, share: f64, traits: usize, options: &str, target: u32) -> Job {
+    let stem = cohort.name;
+    let sheets = heritable::stem(cohort, share);
+    let list = |letter: &str, count: usize, joint: &str| {
+        Vec::from_iter((1..=count).map(|i| format!("{letter}{i}"))).join(joint)
+    };
+    let (responses, phenotypes) = match traits {
+        0 => ("ill".into(), format!("--pheno {sheets}.ill")),
+        1 => ("y1".into(), format!("--pheno {sheets}.pheno --mpheno 1")),
+        _ => (list("y", traits, ","), format!("--pheno {sheets}.pheno --mpheno ALL")),
+    };
+    let inputs = format!("--bfile {stem} {phenotypes} --covar {sheets}.covar --max-threads {{threads}}");
+    let power = Power {
+        ours: if traits == 0 { "ours/ill.tsv" } else { "ours/y1.tsv" },
+        theirs: if traits > 1 { "peer.pheno1.step2.assoc" } else { "peer.step2.assoc" },
+        share,
+    };
+    Job {
+        name: format!("mixed model, {name}"),
+        input: Input::Heritable(cohort, share),
+        ours: format!(
+            "gwas {stem}.bed cbind({responses})~{} --samples {sheets}.tsv {options}--out ours",
+            list("c", 11, "+")
+        ),
+        peer: Program::Ldak,
+        theirs: vec![
+            format!("--kvik-step1 peer {inputs}{}", if traits == 0 { " --binary YES" } else { "" }),
+            format!("--kvik-step2 peer {inputs}"),
+        ],
+        agreement: Agreement::Power(power),
+        before: Vec::new(),
+        threads: None,
+        target,
+    }
+}
+
+/// The peer leaves no chromosome out, which is less work, so only the rows are compared.
+fn mice() -> Job {
+    let steps = ["-gk 1 -o kinship", "-k output/kinship.cXX.npy -lmm 1 -o peer"];
+    Job {
+        name: "mixed model, default steps, 1,410 mice × 10,300".into(),
+        input: Input::Mice,
+        ours: "gwas mice.bed phenotype~1 --out ours".into(),
+        peer: Program::Jamma,
+        theirs: steps.map(|step| format!("--no-telemetry -bfile mice {step}")).to_vec(),
+        agreement: Agreement::Lines("ours/phenotype.tsv", "output/peer.assoc.txt", 0.1),
+        before: Vec::new(),
+        threads: None,
+        target: 5,
+    }
+}
+
 const fn matrix(name: &'static str, genes: usize, samples: usize, counts: bool) -> Input {
     Input::Matrix { name, genes, samples, counts, missing: 0.0 }
 }
@@ -279,6 +350,13 @@ pub fn all() -> Vec<Job> {
                 ["--bfile imputed", "--bgen imputed.bgen ref-first --sample imputed.sample"],
             )
         },
+        mixed("1% causal, 10,000 × 50,000", UNRELATED, 0.01, 1, PLAIN, 10),
+        mixed("0.1% causal", UNRELATED, 0.001, 1, PLAIN, 10),
+        mixed("10% causal", UNRELATED, 0.1, 1, PLAIN, 10),
+        mixed("default steps, 1% causal", UNRELATED, 0.01, 1, "", 5),
+        mixed("default steps, case/control", UNRELATED, 0.01, 0, "", 5),
+        mixed("default steps, 20 traits", UNRELATED, 0.01, 20, "", 10),
+        mice(),
         de("counts, 20,000 × 1,000", matrix("counts", 20_000, 1000, true), Program::R, 10),
         de("counts, 20,000 × 24", few_counts, Program::R, 10),
         de("log values, 20,000 × 1,000", logs, Program::LimmaRust, 2),
@@ -379,6 +457,7 @@ pub fn all() -> Vec<Job> {
         alone("pca --as-is --memory 1G", pca("", biobank, ["--as-is --memory 1G", ""], 0)),
         alone("gwas", scan("", biobank, 1, 11, 0)),
         alone("gwas --memory 1G", scan("", biobank, 1, 11, 0).with(["--out", "--memory 1G --out"], ["", ""])),
+        alone("null model", mixed("", biobank, 0.01, 1, "--model mixed --pcs 0 --null-only ", 0)),
         alone("pca, default steps", pca("", biobank, ["-k 10", ""], 0)),
     ]
 }
