@@ -148,7 +148,7 @@ pub(super) struct LeftOut {
 }
 
 impl Polygenic {
-    /// Fits every trait. No trait's fit depends on which others there are.
+    /// Fits every trait. No trait's fit depends on which others there are, only on whether they are many.
     pub fn fit(
         phenotypes: &Phenotypes,
         genotypes: ModelGenotypes,

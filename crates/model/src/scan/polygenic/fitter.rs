@@ -7,7 +7,7 @@ use eigene_linalg::dense::{add_scaled, dot};
 use eigene_linalg::genotype::Subset;
 use rayon::prelude::*;
 
-use super::cohort::Cohort;
+use super::cohort::{Cohort, FEW_TRAITS};
 use super::form::{ALWAYS_EXACT, Form, MOST_EXACT};
 use super::kinship::Kinship;
 use super::leave_out::{Settled, finish};
@@ -21,8 +21,6 @@ use super::{ModelGenotypes, Polygenic, PolygenicOptions, Prior, Relationships};
 use crate::error::Error;
 use crate::scan::phenotypes::Phenotypes;
 
-/// In a scan of up to this many traits, each gets its heritability whether or not it gets the model.
-const FEW_TRAITS: usize = 20;
 /// The most traits in one pass of the screen, and of the fit. More would share little more.
 const SCREENED_TOGETHER: usize = 64;
 const FITTED_TOGETHER: usize = 24;
