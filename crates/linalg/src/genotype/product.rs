@@ -26,15 +26,23 @@ pub enum Plane {
 }
 
 impl Plane {
-    /// Recodes 16 packed calls.
+    /// Recodes packed calls. The choice stays outside the loops, which would otherwise not vectorise.
     #[inline(always)]
-    fn of(self, calls: u32) -> u32 {
-        let missing = calls & calls >> 1 & 0x5555_5555;
+    fn recode(self, words: &mut [u32]) {
+        const LOW_BITS: u32 = 0x5555_5555;
+        let missing = |calls: u32| calls & calls >> 1 & LOW_BITS;
         match self {
-            Plane::Dosage => calls ^ (missing | missing << 1),
-            Plane::Missing => missing,
-            Plane::Het => calls & 0x5555_5555 ^ missing,
+            Plane::Dosage => map_in_place(words, |calls| calls ^ (missing(calls) | missing(calls) << 1)),
+            Plane::Missing => map_in_place(words, missing),
+            Plane::Het => map_in_place(words, |calls| calls & LOW_BITS ^ missing(calls)),
         }
+    }
+}
+
+#[inline(always)]
+fn map_in_place(words: &mut [u32], f: impl Fn(u32) -> u32) {
+    for word in words {
+        *word = f(*word);
     }
 }
 
@@ -49,7 +57,7 @@ fn unpack(words: &[u32; LANES], shift: usize, out: &mut [u32; LANES]) {
 /// Puts together the same byte of four `rows`: byte k of their word w goes to `out[k][w]`. It takes only shifts
 /// and masks of whole words, which every compiler vectorises.
 #[inline(always)]
-fn interleave(plane: Plane, rows: [&[u32; WORDS]; 4], out: &mut [[u32; WORDS]; 4]) {
+fn interleave(rows: [&[u32; WORDS]; 4], out: &mut [[u32; WORDS]; 4]) {
     const EVEN_BYTES: u32 = 0x00ff_00ff;
     const LOW_HALF: u32 = 0x0000_ffff;
     let [a, b, c, d] = [*rows[0], *rows[1], *rows[2], *rows[3]];
@@ -59,10 +67,10 @@ fn interleave(plane: Plane, rows: [&[u32; WORDS]; 4], out: &mut [[u32; WORDS]; 4
         let odd_ab = a[w] >> 8 & EVEN_BYTES | b[w] & !EVEN_BYTES;
         let even_cd = c[w] & EVEN_BYTES | (d[w] & EVEN_BYTES) << 8;
         let odd_cd = c[w] >> 8 & EVEN_BYTES | d[w] & !EVEN_BYTES;
-        first[w] = plane.of(even_ab & LOW_HALF | even_cd << 16);
-        second[w] = plane.of(odd_ab & LOW_HALF | odd_cd << 16);
-        third[w] = plane.of(even_ab >> 16 | even_cd & !LOW_HALF);
-        fourth[w] = plane.of(odd_ab >> 16 | odd_cd & !LOW_HALF);
+        first[w] = even_ab & LOW_HALF | even_cd << 16;
+        second[w] = odd_ab & LOW_HALF | odd_cd << 16;
+        third[w] = even_ab >> 16 | even_cd & !LOW_HALF;
+        fourth[w] = odd_ab >> 16 | odd_cd & !LOW_HALF;
     }
 }
 
@@ -129,8 +137,8 @@ impl GenotypeBlock {
             cast_ref(self.strip(first + lane, strip))
         };
         set.transpose(row, &mut words);
-        for (words, steps) in words.iter_mut().zip(panel.0.as_chunks_mut::<4>().0) {
-            words.iter_mut().for_each(|word| *word = plane.of(*word));
+        plane.recode(words.as_flattened_mut());
+        for (words, steps) in words.iter().zip(panel.0.as_chunks_mut::<4>().0) {
             for (shift, step) in steps.iter_mut().enumerate() {
                 unpack(words, shift, step);
             }
@@ -158,8 +166,9 @@ impl GenotypeBlock {
                         self.prefetch(row_at(step, byte), strip + 1);
                         *row = cast_ref(self.strip(row_at(step, byte), strip));
                     }
-                    interleave(plane, rows, cast_mut(words));
+                    interleave(rows, cast_mut(words));
                 }
+                plane.recode(packed.0.as_flattened_mut());
                 for shift in 0..4 {
                     for (words, step) in packed.0.iter().zip(&mut panel.0) {
                         unpack(words, shift, step);
