@@ -57,7 +57,9 @@ use eigene_linalg::{Mat, Resources};
 pub use equilibrium::Panel;
 pub use lone_values::lone_values;
 pub use phenotypes::Phenotypes;
-pub use polygenic::{Form, Heritability, ModelGenotypes, Polygenic, PolygenicOptions, Prior, Relationships, TraitFit};
+pub use polygenic::{
+    Form, Heritability, ModelGenotypes, Polygenic, PolygenicOptions, Prior, Relationships, Relatives, TraitFit,
+};
 pub use rules::{LEAST_QUALITY, Rules, Tails};
 pub use summary::{GENOME_WIDE, Hit, Summary};
 pub use tester::{Batch, Tester};

@@ -6,7 +6,8 @@ use eigene_model::linalg::dense::{gram, select_rows};
 use eigene_model::linalg::genotype::{Call, InMemory};
 use eigene_model::linalg::{LeastSquares, Resources, single};
 use eigene_model::scan::{
-    Association, Form, ModelGenotypes, Phenotypes, Ploidy, Polygenic, PolygenicOptions, Prior, Scan, Trait, TraitKind,
+    Association, Form, ModelGenotypes, Phenotypes, Ploidy, Polygenic, PolygenicOptions, Prior, Relatives, Scan, Trait,
+    TraitKind,
 };
 use eigene_model::{Mat, distribution};
 use rand::{RngExt, SeedableRng};
@@ -26,6 +27,7 @@ struct Cohort {
     calls: Vec<Vec<u8>>,
     source: InMemory,
     parts: Vec<usize>,
+    relatives: Vec<Relatives>,
 }
 
 struct Planted {
@@ -53,12 +55,18 @@ impl Cohort {
             row.truncate(samples);
             calls.push(row);
         }
-        Self::of(calls)
+        let siblings = (0..samples).flat_map(|second| (second / size * size..second).map(move |first| [first, second]));
+        Self { relatives: siblings.map(|samples| Relatives { samples, kinship: 0.25 }).collect(), ..Self::of(calls) }
     }
 
     fn of(calls: Vec<Vec<u8>>) -> Self {
         let source = InMemory::from_fn(calls.len(), calls[0].len(), |i, j| Call::from_code(calls[i][j]));
-        Self { parts: (0..calls.len()).map(|variant| variant * PARTS / calls.len()).collect(), source, calls }
+        Self {
+            parts: (0..calls.len()).map(|variant| variant * PARTS / calls.len()).collect(),
+            source,
+            calls,
+            relatives: Vec::new(),
+        }
     }
 
     fn samples(&self) -> usize {
@@ -94,7 +102,8 @@ impl Cohort {
         resources: Resources,
     ) -> (Polygenic, Vec<Vec<Association>>) {
         let phenotypes = Phenotypes::new(Mat::ones(self.samples(), 1), traits, vec![None; self.samples()]).unwrap();
-        let genotypes = ModelGenotypes { source: &self.source, parts: &self.parts, part_count: PARTS };
+        let genotypes =
+            ModelGenotypes { source: &self.source, parts: &self.parts, part_count: PARTS, relatives: &self.relatives };
         let fitted = Polygenic::fit(&phenotypes, genotypes, options, resources).unwrap();
         let ploidies = vec![Ploidy::Diploid; self.parts.len()];
         let scan = Scan::of(phenotypes, &ploidies).unwrap().with_mixed_model(&fitted, &self.parts).unwrap();
@@ -250,6 +259,24 @@ fn skewed_and_case_control_traits_hold_their_level_in_families() {
 }
 
 #[test]
+fn an_environment_that_siblings_share_does_not_inflate_the_tests() {
+    for samples in [1200, 2600] {
+        let cohort = Cohort::new(samples, samples, 20, 0.0);
+        let mut planted: Vec<Planted> = (0..6).map(|seed| cohort.plant(1, 0.0, seed)).collect();
+        for (seed, own) in planted.iter_mut().enumerate() {
+            let homes = cohort.plant(1, 0.0, 100 + seed as u64).values;
+            own.values.iter_mut().enumerate().for_each(|(sample, value)| *value += homes[sample / 20]);
+        }
+        let (fitted, results) = cohort.scan(planted.iter().map(Planted::as_trait).collect(), FORCED);
+        assert!(fitted.fits.iter().flatten().all(|fit| fit.excess_variance > 1.15));
+        let p_values = cohort.null_p_values(&results);
+        let under =
+            |level: f64| p_values.iter().filter(|&&p| p < level).count() as f64 / (level * p_values.len() as f64);
+        assert!((0.6..1.25).contains(&under(0.01)), "{}", under(0.01));
+    }
+}
+
+#[test]
 fn an_odds_ratio_is_that_of_logistic_regression() {
     let cohort = Cohort::new(2600, 2000, 1, 0.0);
     let planted = cohort.plant(10, 0.4, 3);
@@ -268,9 +295,18 @@ fn an_odds_ratio_is_that_of_logistic_regression() {
 }
 
 #[test]
+fn a_variant_that_separates_the_cases_has_no_tight_interval() {
+    let cohort = Cohort::new(600, 1000, 5, 0.0);
+    let values = cohort.calls[150].iter().map(|&call| f64::from(call > 0)).collect();
+    let (_, results) = cohort.scan(vec![Trait { values, ..cohort.plant(1, 0.0, 1).as_illness(0.5) }], NORMAL);
+    assert!(results[0][150].odds_ratio().estimate > 1000.0 && results[0][150].std_error > 1.0, "{:?}", results[0][150]);
+    assert!(results[0][150].p_value.value() < 1e-30);
+}
+
+#[test]
 fn a_trait_does_not_depend_on_the_other_traits_the_threads_or_the_memory() {
     let mut gappy = SIBSHIPS.plant(40, 0.5, 1).as_trait();
-    gappy.values.iter_mut().step_by(7).for_each(|value| *value = f64::NAN);
+    gappy.values.iter_mut().step_by(20).for_each(|value| *value = f64::NAN);
     let mut scarce = SIBSHIPS.plant(40, 0.5, 2).as_trait();
     scarce.values[600..].fill(f64::NAN);
     let traits = vec![SIBSHIPS.plant(40, 0.5, 3).as_illness(0.3), gappy, scarce];

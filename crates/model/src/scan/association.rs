@@ -97,17 +97,21 @@ pub enum Note {
     /// In a mixed model of a case/control trait, the p-value is the saddlepoint's because the normal one is too small.
     #[error("few cases among carriers: saddlepoint p")]
     Saddlepoint,
+    /// In such a model, the genotype separates the cases from the controls, so the estimate is shrunk to be finite.
+    #[error("separation: odds ratio is shrunk")]
+    Separation,
 }
 
 impl Note {
     /// The notes of results that have a test. Saved shards hold places in this list, so it only grows at the end.
-    pub const OF_TESTS: [Self; 6] = [
+    pub const OF_TESTS: [Self; 7] = [
         Self::FirthFewCarriers,
         Self::FirthSeparation,
         Self::FirthSaddlepoint,
         Self::FirthFewCases,
         Self::OwnTail,
         Self::Saddlepoint,
+        Self::Separation,
     ];
 
     /// Whether the estimate is Firth's.

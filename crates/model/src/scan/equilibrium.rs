@@ -53,24 +53,27 @@ impl Panel {
 
     /// The range among `samples`, who have two copies, unless too few variants show it.
     pub(super) fn usual_range(&self, ploidy: Ploidy, samples: &SampleSet) -> Option<UsualRange> {
-        let mut coefficients = Vec::new();
-        for (_, block) in self.blocks.iter().filter(|(own, _)| *own == ploidy) {
-            let counts = block.rows().map(|row| samples.counts_in(row));
-            coefficients.extend(counts.filter(|counts| counts.minor_frequency() >= COMMON).map(CallCounts::inbreeding));
-        }
+        let blocks = self.blocks.iter().filter(|(own, _)| *own == ploidy);
+        UsualRange::of(blocks.flat_map(|(_, block)| block.rows().map(|row| samples.counts_in(row))))
+    }
+}
+
+impl UsualRange {
+    /// The range that some variants show, unless too few of them are common.
+    pub fn of(counts: impl Iterator<Item = CallCounts>) -> Option<Self> {
+        let common = counts.filter(|counts| counts.minor_frequency() >= COMMON);
+        let mut coefficients: Vec<f64> = common.map(CallCounts::inbreeding).collect();
         if coefficients.len() < LEAST_COMMON {
             return None;
         }
         let [lower, median, upper] = [0.1, 0.5, 0.9].map(|share| quantile(&mut coefficients, share));
-        Some(UsualRange {
+        Some(Self {
             low: (median - (REACH * (median - lower)).max(LEAST_REACH)).min(-LEAST_REACH),
             median,
             high: (median + (REACH * (upper - median)).max(LEAST_REACH)).max(LEAST_REACH),
         })
     }
-}
 
-impl UsualRange {
     /// The range for a variant whose frequency differs between groups by enough to give it this F.
     pub fn given_structure(self, inbreeding: f64) -> Self {
         Self { high: self.high.max(inbreeding + self.high - self.median), ..self }

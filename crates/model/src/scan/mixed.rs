@@ -105,7 +105,11 @@ impl<'a> Mixed<'a> {
             let residuals = Mat::from_fn(samples.len(), fits.len(), |i, j| fits[j].residuals[i].into());
             shapes = residuals::shapes(space.basis.as_ref(), &residuals);
         }
-        let strata = chances.map(|chances| Strata::new(tested.iter().map(|&place| chances[place])));
+        let strata = chances.map(|chances| {
+            let values = &phenotypes.traits()[traits[0]].values;
+            let cases = (0..tested.len()).filter(|&row| values[samples[tested[row]]] == 1.0).collect();
+            Strata::new(tested.iter().map(|&place| chances[place]), cases)
+        });
         let in_cohort = places_in(&relationships.samples, &samples);
         Some(Self { relationships, fits, in_cohort, space, tested, tested_space, shapes, strata })
     }
@@ -193,7 +197,7 @@ impl MixedBatch<'_> {
             let sum = self.scores.sums[(variant, place)];
             let information = self.scores.information[(variant, place)].max(ROUNDING * adjusted);
             let beta = fit.unit * sum / information;
-            let score_variance = sums_sq[place] / df * information;
+            let score_variance = fit.excess_variance * sums_sq[place] / df * information;
             if let Some((logistic, strata)) = fit.logistic.as_ref().zip(mixed.strata.as_ref()) {
                 let std_error = fit.unit * (logistic.variance * score_variance).sqrt() / information;
                 let first_step = moments.tested(beta, std_error, chi_square_tail((beta / std_error).powi(2), 1.0));
@@ -202,7 +206,7 @@ impl MixedBatch<'_> {
             }
 
             let residual_sum_sq = (sums_sq[place] - sum * sum / information).max(ROUNDING * sums_sq[place]);
-            let std_error = fit.unit * (residual_sum_sq / (df - 1.0) / information).sqrt();
+            let std_error = fit.unit * (fit.excess_variance * residual_sum_sq / (df - 1.0) / information).sqrt();
             *result = moments.tested(beta, std_error, StudentT::new(df - 1.0).two_sided(beta / std_error));
             if let Some(Some(shape)) = mixed.shapes.get(place) {
                 let score = shape.score_at(sum / score_variance.sqrt(), variation, adjusted);

@@ -4,12 +4,14 @@
 //! a variance of σ²H with H = I + γK and K = ZZᵀ/M. The effects m are sparse, and 0 unless they predict samples
 //! that were held out. A variant is tested with its own part of the genome left out of both (Yang et al. 2014).
 //!
-//! A case/control trait enters as the working response of its logistic fit on the covariates, with that fit's
-//! weights, so that one linear model serves both kinds (Jiang et al. 2016).
+//! A case/control trait enters as the Pearson residuals of its logistic fit on the covariates, which all have one
+//! variance, so that one linear model serves both kinds. Covariates and tested variants are then scaled by the
+//! roots of that fit's weights (Jiang et al. 2016).
 
 mod attenuation;
 mod candidates;
 mod cohort;
+mod environment;
 mod fitter;
 mod form;
 mod kinship;
@@ -48,6 +50,17 @@ pub struct ModelGenotypes<'a> {
     pub parts: &'a [usize],
     /// How many parts there are. Part number `part_count` stands for none, as for a variant on X.
     pub part_count: usize,
+    /// The close relatives among the samples, as far as they are known.
+    pub relatives: &'a [Relatives],
+}
+
+/// Two related samples.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Relatives {
+    /// The samples.
+    pub samples: [usize; 2],
+    /// Their kinship, which is ¼ for siblings.
+    pub kinship: f64,
 }
 
 /// How the model is fitted.
@@ -114,6 +127,9 @@ pub struct TraitFit {
     pub is_sparse: bool,
     /// Whether every linear system reached its tolerance.
     pub has_converged: bool,
+    /// What the variance of each score is multiplied by. It is above 1 where relatives are more alike than their
+    /// genotypes explain.
+    pub excess_variance: f64,
     /// For each marker, the fitted effect of one copy of the alternative allele, on the scale of the trait or
     /// of its log odds.
     pub weights: Vec<f32>,
@@ -130,7 +146,7 @@ pub struct TraitFit {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct LogisticFit {
     pub log_odds: Vec<f32>,
-    /// The variance that it implies for the working response, over the variance that this has.
+    /// The variance that it implies for the residuals, over the variance that they have.
     pub variance: f64,
 }
 
@@ -155,7 +171,7 @@ impl Polygenic {
         options: PolygenicOptions,
         resources: Resources,
     ) -> Result<Self, Error> {
-        let ModelGenotypes { source, parts, part_count } = genotypes;
+        let ModelGenotypes { source, parts, part_count, .. } = genotypes;
         if source.samples() != phenotypes.samples() {
             refuse!("the genotypes of the model do not have the scan's samples");
         }

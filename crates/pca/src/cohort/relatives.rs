@@ -35,6 +35,7 @@ impl Kinship {
         self.relatives.as_ref()?;
         Some(RelatedPairs {
             pairs: self.pairs().iter().map(|pair| pair.samples).collect(),
+            kinships: self.pairs().iter().map(|pair| pair.kinship).collect(),
             duplicates: self.pairs().iter().filter(|pair| pair.kinship > DUPLICATE).map(|pair| pair.samples).collect(),
             is_partial: self.is_partial,
         })

@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// Who is related to whom, and who is a duplicate.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct RelatedPairs {
     /// The samples of each pair.
     pub pairs: Vec<[usize; 2]>,
+    /// The kinship of each.
+    pub kinships: Vec<f64>,
     /// Those of the pairs that are duplicates or identical twins.
     pub duplicates: Vec<[usize; 2]>,
     /// Whether these are only the closest pairs, because in one large family there are too many to list.
@@ -17,9 +19,12 @@ pub struct RelatedPairs {
 impl RelatedPairs {
     /// The pairs under other numbers for their samples. A pair goes if either gets none.
     pub fn renumbered(&self, number_of: impl Fn(usize) -> Option<usize>) -> Self {
-        let renumber =
-            |pairs: &[[usize; 2]]| pairs.iter().filter_map(|&[a, b]| Some([number_of(a)?, number_of(b)?])).collect();
-        Self { pairs: renumber(&self.pairs), duplicates: renumber(&self.duplicates), is_partial: self.is_partial }
+        let renumber = |&[a, b]: &[usize; 2]| Some([number_of(a)?, number_of(b)?]);
+        let kept =
+            self.pairs.iter().zip(&self.kinships).filter_map(|(pair, &kinship)| Some((renumber(pair)?, kinship)));
+        let (pairs, kinships) = kept.unzip();
+        let duplicates = self.duplicates.iter().filter_map(renumber).collect();
+        Self { pairs, kinships, duplicates, is_partial: self.is_partial }
     }
 
     /// For each sample, whether it stays when every pair is broken, as by [`unrelated`].

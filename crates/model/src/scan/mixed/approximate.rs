@@ -54,7 +54,7 @@ impl Approximate {
         }
         for j in 0..factor.ncols() {
             for (row, &sample) in tested.iter().enumerate() {
-                rest[(row, fits.len() + j)] = space.scales[sample] as f32 * factor[(sample, j)];
+                rest[(row, fits.len() + j)] = factor[(sample, j)];
             }
         }
         let along = single::product(basis.as_ref().transpose(), rest.as_ref());

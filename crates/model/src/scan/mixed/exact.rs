@@ -24,13 +24,11 @@ impl Exact {
         let Mixed { relationships, in_cohort, space, .. } = mixed;
         let fit = &mixed.fits[0].left_out[part];
         let samples = in_cohort.len();
-        let scales: Vec<f32> = space.scales.iter().map(|scale| (scale * fit.ratio.sqrt()) as f32).collect();
         let mut factor = Mat::zeros(samples, samples);
         for (j, &first) in in_cohort.iter().enumerate() {
             let kinships = Form::column(triangle, relationships.samples.len(), first);
-            let below = factor.col_as_slice_mut(j)[j..].iter_mut().zip(&in_cohort[j..]).zip(&scales[j..]);
-            for ((entry, sample), scale) in below {
-                *entry = kinships[sample - first] * scale * scales[j];
+            for (entry, sample) in factor.col_as_slice_mut(j)[j..].iter_mut().zip(&in_cohort[j..]) {
+                *entry = kinships[sample - first] * fit.ratio as f32;
             }
             factor[(j, j)] += 1.0;
         }

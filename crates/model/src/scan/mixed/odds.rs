@@ -1,4 +1,4 @@
-//! The tail and the odds ratio of a case/control trait, where the linear model of its working response fails.
+//! The tail and the odds ratio of a case/control trait, where the linear model of its residuals fails.
 //!
 //! That model gives the first step of a logistic fit, and a normal tail. Both are wrong when few carriers are
 //! cases. So the score is taken to independent samples with the same chances and genotypes, where its exact tail
@@ -11,11 +11,14 @@ use crate::p_value::PValue;
 use crate::scan::association::{Association, NOTABLE, Note, TOO_SMALL};
 use crate::scan::calls::{Calls, DOSAGE_STEPS, dosage_step};
 use crate::scan::permutation::Atom;
+use crate::scan::saddlepoint::CaseAlleles;
 
 /// Samples are grouped by their log odds, in steps of one over this.
 const STEPS_PER_LOG_ODDS: f64 = 3.0;
 /// The first step is as good as the whole fit while the log odds ratio is under this.
 const SLIGHT: f64 = 0.05;
+/// Data whose T is beyond this share of its reach get their own estimate.
+const NEAR_SEPARATION: f64 = 0.9;
 const MOST_STEPS: usize = 50;
 const LONGEST_STEP: f64 = 2.0;
 const SETTLED: f64 = 1e-8;
@@ -24,6 +27,8 @@ const SETTLED: f64 = 1e-8;
 pub(super) struct Strata {
     of_sample: Vec<u8>,
     chances: Vec<f64>,
+    /// The samples that are cases.
+    cases: Vec<usize>,
 }
 
 /// The samples of one stratum that have about one dosage.
@@ -42,6 +47,9 @@ struct Cells {
     variance: f64,
     /// The gap between the values of T.
     step: f64,
+    /// T as it is, and whether no logistic fit could be finite.
+    observed: f64,
+    separates: bool,
 }
 
 /// The log odds ratio under which T has a given mean.
@@ -53,7 +61,7 @@ struct Tilt {
 }
 
 impl Strata {
-    pub fn new(chances: impl Iterator<Item = f64> + Clone) -> Self {
+    pub fn new(chances: impl Iterator<Item = f64> + Clone, cases: Vec<usize>) -> Self {
         let key = |chance: f64| ((chance / (1.0 - chance)).ln() * STEPS_PER_LOG_ODDS).round() as i64;
         let mut sums = BTreeMap::<i64, Atom>::new();
         for chance in chances.clone() {
@@ -65,6 +73,7 @@ impl Strata {
         Self {
             of_sample: chances.map(|chance| keys.partition_point(|&other| other < key(chance)) as u8).collect(),
             chances: sums.into_values().map(|sum| sum.mean_of_sum().value).collect(),
+            cases,
         }
     }
 
@@ -77,7 +86,10 @@ impl Strata {
         let cells = Cells::new(self, calls);
         let side = beta.signum();
         let mut result = first_step;
-        if let Some(tilt) = cells.tilt(side, cells.reachable(side, beta.abs() * cells.variance)) {
+        // Near separation the estimate turns on the last few cases, which the mixed model's score blurs.
+        let is_near_separation = side * cells.observed > NEAR_SEPARATION * cells.reach(side);
+        let size = if is_near_separation { side * cells.observed } else { beta.abs() * cells.variance };
+        if let Some(tilt) = cells.tilt(side, cells.reachable(side, size)) {
             result.beta = tilt.beta;
             result.std_error = std_error * (cells.variance / tilt.information).sqrt();
         }
@@ -86,9 +98,12 @@ impl Strata {
         let near = cells.tilt(side, cells.reachable(side, size - cells.step / 2.0));
         let far = cells.tilt(-side, size - cells.step / 2.0).map_or(f64::NEG_INFINITY, |tilt| tilt.ln_tail);
         let ln_exact = near.map_or(0.0, |near| ln_add(near.ln_tail, far).min(0.0));
+        if cells.separates {
+            result.note = Some(Note::Separation);
+        }
         if ln_exact > p_value.ln() + TOO_SMALL.ln() {
             result.p_value = PValue::from_ln(ln_exact);
-            result.note = Some(Note::Saddlepoint);
+            result.note = result.note.or(Some(Note::Saddlepoint));
         }
         result
     }
@@ -97,7 +112,8 @@ impl Strata {
 impl Cells {
     fn new(strata: &Strata, calls: &Calls) -> Self {
         let mut sums = vec![[Atom::default(); DOSAGE_STEPS]; strata.chances.len()];
-        for (&stratum, &dosage) in strata.of_sample.iter().zip(calls.dosages().iter()) {
+        let dosages = calls.dosages();
+        for (&stratum, &dosage) in strata.of_sample.iter().zip(dosages.iter()) {
             let sum = &mut sums[usize::from(stratum)][dosage_step(dosage)];
             sum.value += dosage;
             sum.count += 1.0;
@@ -119,7 +135,14 @@ impl Cells {
             cell.x -= mean;
         }
         let variance = cells.iter().map(|cell| weight_of(cell) * cell.x * cell.x).sum();
-        Self { cells, weight, variance, step: calls.moments.all.step() }
+
+        let is_case = |sample: &&u32| strata.cases.binary_search(&(**sample as usize)).is_ok();
+        let cases = (strata.cases.len() - calls.missing.iter().filter(is_case).count()) as f64;
+        let in_cases: f64 = strata.cases.iter().map(|&sample| dosages[sample]).sum();
+        let observed =
+            in_cases - cases * mean - cells.iter().map(|cell| cell.count * cell.chance * cell.x).sum::<f64>();
+        let separates = CaseAlleles::new(in_cases, cases, calls.moments.all).separates();
+        Self { cells, weight, variance, step: calls.moments.all.step(), observed, separates }
     }
 
     /// The furthest that T can lie to one `side`: there the cases have the most extreme dosages.

@@ -46,7 +46,7 @@ pub(super) fn examples<'a>(
     for (&marker, row) in chosen.iter().zip(block.rows()) {
         row.expand(markers.scalings[marker].of_calls(), &mut values);
         let system = &systems[markers.parts.partition_point(|part| part.end <= marker)];
-        examples.push(Example { system, values: system.space.admit(&values) });
+        examples.push(Example { system, values: system.space.project(system.space.scaled(&values)) });
     }
     Ok(examples)
 }

@@ -8,6 +8,7 @@ use eigene_linalg::genotype::Subset;
 use rayon::prelude::*;
 
 use super::cohort::{Cohort, FEW_TRAITS};
+use super::environment::relatives_among;
 use super::form::{ALWAYS_EXACT, Form, MOST_EXACT};
 use super::kinship::Kinship;
 use super::leave_out::{Settled, finish};
@@ -17,7 +18,7 @@ use super::reml::{self, Components, Subject};
 use super::response::{Response, Responses, distinct_spaces};
 use super::screen::traits_that_gain;
 use super::validation::{Plain, sparse_effects};
-use super::{ModelGenotypes, Polygenic, PolygenicOptions, Prior, Relationships};
+use super::{ModelGenotypes, Polygenic, PolygenicOptions, Prior, Relationships, Relatives};
 use crate::error::Error;
 use crate::scan::phenotypes::Phenotypes;
 
@@ -37,6 +38,7 @@ struct Fitter<'a> {
     form: Option<Form>,
     /// Those of the cohort's whole space, and then those of the latest traits' own spaces.
     probes: Vec<Probes>,
+    relatives: Vec<Relatives>,
     prior: Prior,
 }
 
@@ -78,7 +80,7 @@ pub(super) fn fit_cohort(
         return Ok(());
     }
 
-    let mut fitter = Fitter::new(kinship, &responses, options.prior)?;
+    let mut fitter = Fitter::new(kinship, &responses, relatives_among(genotypes.relatives, &samples), options.prior)?;
     let trait_bytes = 12 * (markers.parts.len() + 8) * vector_bytes + 8 * markers.count() * size_of::<f64>();
     for batch in estimated.chunks(together(trait_bytes, FITTED_TOGETHER)) {
         let mut batch = fitter.estimate(responses.of(batch))?;
@@ -98,7 +100,12 @@ pub(super) fn fit_cohort(
 }
 
 impl<'a> Fitter<'a> {
-    fn new(mut kinship: Kinship<'a>, responses: &Responses, prior: Prior) -> Result<Self, Error> {
+    fn new(
+        mut kinship: Kinship<'a>,
+        responses: &Responses,
+        relatives: Vec<Relatives>,
+        prior: Prior,
+    ) -> Result<Self, Error> {
         let mut form = None;
         if kinship.samples() <= ALWAYS_EXACT {
             form = Some(Form::exact(&mut kinship)?);
@@ -108,7 +115,7 @@ impl<'a> Fitter<'a> {
         if form.is_none() && kinship.samples() <= MOST_EXACT {
             form = Some(Form::choose(&mut kinship, &mut probes)?);
         }
-        Ok(Self { kinship, form, probes: vec![probes], prior })
+        Ok(Self { kinship, form, probes: vec![probes], relatives, prior })
     }
 
     fn estimate(&mut self, responses: Vec<Response>) -> Result<Vec<Estimated>, Error> {
@@ -142,7 +149,9 @@ impl<'a> Fitter<'a> {
         };
         let settled = self.settle(&form, &traits)?;
         if !settled.is_empty() {
-            for (settled, fit) in settled.iter().zip(finish(&self.kinship, &form, fitted.cohorts.len(), &settled)?) {
+            for (settled, fit) in
+                settled.iter().zip(finish(&self.kinship, &form, &self.relatives, fitted.cohorts.len(), &settled)?)
+            {
                 fitted.fits[settled.response.trait_index] = Some(fit);
             }
         }

@@ -49,13 +49,11 @@ impl<'a> Kinship<'a> {
         self.resources.progress.begin(&format!("mixed model: {stage}"), self.markers.count());
     }
 
-    /// S·v for each vector, in columns.
-    pub fn columns(&self, vectors: &[Vector]) -> Mat<f64> {
+    /// The vectors as columns.
+    fn columns(&self, vectors: &[Vector]) -> Mat<f64> {
         let mut columns = Mat::zeros(self.samples(), vectors.len());
-        for (j, Vector { space, values }) in vectors.iter().enumerate() {
-            for (out, (value, scale)) in columns.col_as_slice_mut(j).iter_mut().zip(values.iter().zip(&space.scales)) {
-                *out = value * scale;
-            }
+        for (j, vector) in vectors.iter().enumerate() {
+            columns.col_as_slice_mut(j).copy_from_slice(vector.values);
         }
         columns
     }

@@ -4,13 +4,14 @@ use eigene_linalg::dense::{add_scaled, dot};
 use rayon::prelude::*;
 
 use super::attenuation::{Example, attenuation, examples, typical_eigenvalue};
+use super::environment::{Fitted, excess_variances};
 use super::form::Form;
 use super::kinship::{FINE, Kinship, Vector};
 use super::refit::Sparse;
 use super::reml::Components;
 use super::response::Response;
 use super::system::{Equation, System, solve};
-use super::{LeftOut, TraitFit};
+use super::{LeftOut, Relatives, TraitFit};
 use crate::error::Error;
 
 /// The errors of the solve for the whole genome and of those without each part, as shares of √(yᵀH⁻¹y).
@@ -34,6 +35,7 @@ struct Whole {
     /// H⁻¹(y − Zm), and its score at each marker.
     residuals: Vec<f64>,
     scores: Vec<f64>,
+    excess_variance: f64,
 }
 
 impl Settled<'_> {
@@ -51,10 +53,11 @@ impl Settled<'_> {
 pub(super) fn finish(
     kinship: &Kinship,
     form: &Form,
+    relatives: &[Relatives],
     cohort: usize,
     traits: &[Settled],
 ) -> Result<Vec<TraitFit>, Error> {
-    let wholes = fit_whole(kinship, form, traits)?;
+    let wholes = fit_whole(kinship, form, relatives, traits)?;
     let mut fits = Vec::new();
     for (settled, whole) in traits.iter().zip(&wholes) {
         let Response { space, unit, logistic, .. } = settled.response;
@@ -71,6 +74,7 @@ pub(super) fn finish(
             cohort,
             is_sparse: settled.sparse.is_some(),
             has_converged: true,
+            excess_variance: whole.excess_variance,
             weights: weights(kinship, settled, whole),
             unit: unit / settled.sparse.as_ref().map_or(1.0, |sparse| sparse.retained),
             logistic: logistic.clone(),
@@ -84,7 +88,7 @@ pub(super) fn finish(
     Ok(fits)
 }
 
-fn fit_whole(kinship: &Kinship, form: &Form, traits: &[Settled]) -> Result<Vec<Whole>, Error> {
+fn fit_whole(kinship: &Kinship, form: &Form, relatives: &[Relatives], traits: &[Settled]) -> Result<Vec<Whole>, Error> {
     let no_part = kinship.markers.no_part();
     let systems = traits.par_iter().map(|own| System::new(form, &own.response.space, own.components.ratio, no_part));
     let systems: Vec<System> = systems.collect();
@@ -98,7 +102,18 @@ fn fit_whole(kinship: &Kinship, form: &Form, traits: &[Settled]) -> Result<Vec<W
         systems.iter().zip(&solved).map(|(system, run)| Vector { space: system.space, values: &run.solution });
     kinship.begin("small effects");
     let scores = kinship.scores(&Vec::from_iter(vectors), FINE)?;
-    Ok(solved.into_iter().zip(scores).map(|(run, scores)| Whole { residuals: run.solution, scores }).collect())
+
+    let fitted = |place: usize| Fitted {
+        system: &systems[place],
+        components: &traits[place].components,
+        dispersion: traits[place].response.logistic.as_ref().map_or(1.0, |logistic| logistic.variance),
+        residuals: &solved[place].solution,
+    };
+    let excesses = excess_variances(kinship, relatives, &Vec::from_iter((0..traits.len()).map(fitted)))?;
+    let each = solved.into_iter().zip(scores).zip(excesses);
+    Ok(each
+        .map(|((run, scores), excess_variance)| Whole { residuals: run.solution, scores, excess_variance })
+        .collect())
 }
 
 /// For each trait and part, ZZᵀ times the whole fit's residuals, over the markers of that part.

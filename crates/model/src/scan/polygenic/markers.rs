@@ -4,12 +4,17 @@ use std::ops::Range;
 
 use eigene_linalg::genotype::{CallCounts, Subset, map_blocks};
 use eigene_linalg::{Resources, Scaling};
+use rayon::prelude::*;
 
 use super::ModelGenotypes;
 use crate::error::{Error, refuse};
+use crate::scan::equilibrium::UsualRange;
 
 const LEAST_FREQUENCY: f64 = 0.01;
 const MOST_MISSING: f64 = 0.1;
+/// Markers with odd heterozygotes at this level are miscalled. This many variants show what is usual.
+const EQUILIBRIUM_P: f64 = 1e-6;
+const SAMPLED: usize = 4096;
 /// More than this tag next to nothing that these do not, so they are thinned evenly.
 const MOST_MARKERS: usize = 500_000;
 /// With fewer than this outside some part, leaving that part out leaves no kinship.
@@ -40,12 +45,15 @@ impl Markers {
         resources.progress.begin("mixed model: counting alleles", genotypes.parts.len());
         let counts = map_blocks(&source, resources, |_, block| Vec::from_iter(block.rows().map(|row| row.counts())))?;
         let counts = counts.concat();
+        let usual = UsualRange::of(counts.iter().step_by(counts.len().div_ceil(SAMPLED).max(1)).copied());
         let is_sound = |counts: CallCounts| {
             !counts.is_constant()
                 && counts.minor_frequency() >= LEAST_FREQUENCY
                 && counts.missing_rate() <= MOST_MISSING
+                && usual.is_none_or(|usual| usual.p_value(counts).value() >= EQUILIBRIUM_P)
         };
-        let sound: Vec<usize> = (0..counts.len()).filter(|&variant| is_sound(counts[variant])).collect();
+        let sound: Vec<usize> =
+            (0..counts.len()).into_par_iter().filter(|&variant| is_sound(counts[variant])).collect();
         let count = sound.len().min(MOST_MARKERS);
         let mut variants: Vec<usize> = (0..count).map(|marker| sound[marker * sound.len() / count]).collect();
         variants.sort_by_key(|&variant| genotypes.parts[variant]);

@@ -100,6 +100,7 @@ impl<'a> Responses<'a> {
         traits.par_iter().filter_map(response).collect()
     }
 
+    /// The Pearson residuals, on the scale on which a slope is a log odds ratio.
     fn binary(&self, trait_index: usize) -> Option<Response> {
         let all = self.values(trait_index);
         let present: Vec<usize> = (0..all.len()).filter(|&sample| !all[sample].is_nan()).collect();
@@ -109,12 +110,12 @@ impl<'a> Responses<'a> {
         let variance = mean_variance(&chances);
 
         let mut scales = vec![0.0; all.len()];
-        let mut working = vec![0.0; all.len()];
+        let mut residuals = vec![0.0; all.len()];
         for ((&sample, scale), chance) in present.iter().zip(scales_of(&chances)).zip(&chances) {
             scales[sample] = scale;
-            working[sample] = (all[sample] - chance) / (scale * variance);
+            residuals[sample] = (all[sample] - chance) / (scale * variance);
         }
-        let response = Response::new(trait_index, Arc::new(Space::new(self.covariates.as_ref(), scales)), working)?;
+        let response = Response::new(trait_index, Arc::new(Space::new(self.covariates.as_ref(), scales)), residuals)?;
         let logistic = LogisticFit { log_odds, variance: 1.0 / (variance * response.unit.powi(2)) };
         Some(Response { logistic: Some(logistic), ..response })
     }

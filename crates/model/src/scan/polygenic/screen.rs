@@ -38,7 +38,10 @@ pub(super) fn traits_that_gain(kinship: &Kinship, responses: &[Response]) -> Res
     vectors.extend(noise.iter().enumerate().map(|(j, values)| Vector { space: &spaces[j / PROBES], values }));
 
     kinship.begin("screening traits");
-    let mut columns = kinship.columns(&vectors);
+    let mut columns = Mat::zeros(kinship.samples(), vectors.len());
+    for (j, vector) in vectors.iter().enumerate() {
+        columns.col_as_slice_mut(j).copy_from_slice(&vector.space.scaled(vector.values));
+    }
     let blocks = kinship.packed.map_products(&mut columns, COARSE, |_, scores| squares_by_column(scores))?;
     // A column's mean square score, for each unit of its own sum of squares.
     let level = |j: usize| {

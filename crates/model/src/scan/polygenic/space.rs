@@ -8,7 +8,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// S, the diagonal of the roots of the weights, and Π, which takes out the covariates times S.
 ///
-/// A trait's K is Π·S·K·S·Π. A sample that lacks the trait has a weight of 0.
+/// A trait's K is Π·K·Π, and a tested variant g is Π·S·g. A sample that lacks the trait has a weight of 0.
 pub(in crate::scan) struct Space {
     pub scales: Vec<f64>,
     /// Orthonormal columns that span what Π takes out.
@@ -56,14 +56,14 @@ impl Space {
         v
     }
 
+    /// The same, of a copy.
+    pub fn admit(&self, v: &[f64]) -> Vec<f64> {
+        self.project(v.to_vec())
+    }
+
     /// S·v.
     pub fn scaled(&self, v: &[f64]) -> Vec<f64> {
         v.iter().zip(&self.scales).map(|(entry, scale)| entry * scale).collect()
-    }
-
-    /// Π·S·v: what a sum of genotypes is in this space.
-    pub fn admit(&self, v: &[f64]) -> Vec<f64> {
-        self.project(self.scaled(v))
     }
 
     /// Π times random signs.

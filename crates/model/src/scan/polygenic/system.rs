@@ -42,8 +42,8 @@ impl<'a> System<'a> {
 
     /// Fᵀv.
     pub fn along(&self, v: &[f64]) -> Vec<f64> {
-        let scaled = single::narrow(column(&self.space.scaled(v)));
-        single::widen(single::product(self.factor.transpose(), scaled.as_ref()).as_ref()).col_as_slice(0).to_vec()
+        let v = single::narrow(column(v));
+        single::widen(single::product(self.factor.transpose(), v.as_ref()).as_ref()).col_as_slice(0).to_vec()
     }
 
     fn precondition(&self, v: &[f64]) -> Vec<f64> {

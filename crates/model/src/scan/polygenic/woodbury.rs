@@ -11,9 +11,10 @@ pub(in crate::scan) struct Woodbury {
     cholesky: Cholesky,
 }
 
-/// FᵀF, where F is Π·S times `factor`.
+/// FᵀF, where F is Π times `factor`.
 pub(in crate::scan) fn gram_in(space: &Space, factor: MatRef<f32>) -> Mat<f64> {
-    let mut admitted = Mat::from_fn(factor.nrows(), factor.ncols(), |i, j| space.scales[i] as f32 * factor[(i, j)]);
+    let mut admitted =
+        Mat::from_fn(factor.nrows(), factor.ncols(), |i, j| if space.scales[i] > 0.0 { factor[(i, j)] } else { 0.0 });
     let basis = single::narrow(space.basis.as_ref());
     let along = single::product(basis.transpose(), admitted.as_ref());
     single::add_product(admitted.as_mut(), basis.as_ref(), along.as_ref(), -1.0);
