@@ -86,8 +86,10 @@ pub enum Choice {
     SparseEffects,
     /// The named traits have the fixed model, as a mixed one would change nothing.
     FellThrough,
-    /// The mixed model has no marker on the named chromosomes.
-    NothingLeftOut,
+    /// The named chromosomes have other names in the mixed model, and were told by their markers.
+    MatchedByMarkers,
+    /// The PCs show families or single regions, so the mixed model alone adjusts for structure.
+    PcsUnsuited,
     /// The scan has the fixed model, for this cause.
     NoMixedModel(String),
     /// The null model came from this folder.
@@ -289,7 +291,13 @@ impl fmt::Display for Choice {
                 write!(f, "a few large effects predict held-out samples better, and are fitted, for")
             }
             Self::FellThrough => write!(f, "a mixed model would change nothing, so the fixed one is used, for"),
-            Self::NothingLeftOut => write!(f, "the mixed model has no marker to leave out on these chromosomes"),
+            Self::MatchedByMarkers => {
+                write!(f, "the mixed model has other names for these chromosomes, which their variants tell")
+            }
+            Self::PcsUnsuited => write!(
+                f,
+                "the PCs show families or single regions and would cost true hits, so the mixed model alone adjusts for structure; --pcs 10 adds them"
+            ),
             Self::NoMixedModel(cause) => {
                 write!(f, "the fixed model is used, as {cause}; --model-genotypes would give a mixed one")
             }

@@ -62,6 +62,10 @@ pub enum Warning {
     Unadjusted,
     /// A mixed model took the samples without checks.
     Unchecked,
+    /// Relatives are more alike in the named traits than their genotypes explain.
+    SharedEnvironment,
+    /// The mixed model has no marker on the named chromosomes.
+    NothingLeftOut,
     /// The mixed model of the named traits stopped short of its tolerance.
     NotConverged,
     /// In one large family, a scan could break only the closest pairs.
@@ -142,7 +146,18 @@ impl Warning {
                 f,
                 "without PCs the samples are tested as given: neither their quality, population structure nor kinship was checked"
             ),
-            Self::Unchecked => write!(f, "without PCs the samples are tested as given, with no check of their quality"),
+            Self::Unchecked => write!(
+                f,
+                "without PCs the samples are tested as given, with no check of their quality, or for an environment that relatives share"
+            ),
+            Self::SharedEnvironment => write!(
+                f,
+                "relatives are more alike than their genotypes explain, as in a shared home or litter, so h² is too high and the standard errors were widened, for"
+            ),
+            Self::NothingLeftOut => write!(
+                f,
+                "the mixed model has no marker on these chromosomes, and would hide their hits if it had them under other names"
+            ),
             Self::NotConverged => {
                 write!(f, "the mixed model stopped short of its tolerance, so these p-values are rough")
             }

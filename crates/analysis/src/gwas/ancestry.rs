@@ -6,11 +6,12 @@ use eigene_io::{Relatives, SavedPcs};
 use eigene_linalg::genotype::Ploidy;
 use eigene_linalg::{Mat, Resources};
 use eigene_model::names::count;
-use eigene_pca::cohort::{Filter, Options};
+use eigene_pca::cohort::{Filter, Options, Role};
 use eigene_pca::kinship::RelatedPairs;
 use eigene_pca::samples::SampleMeasures;
 
 use super::plan::{Plan, RelativesRule};
+use super::relatives::MOST_RELATIVES;
 use crate::account::{Account, Choice, PcAdjustment, Warning};
 use crate::checks::SampleLimits;
 use crate::error::{Error, pca_advice, refuse};
@@ -60,7 +61,7 @@ impl Ancestry {
             let scores = Mat::zeros(study.samples().len(), 0);
             return Ok(Self { scores, related: RelatedPairs::default(), measures: None, adjustment: None, pca: None });
         }
-        Self::computed(study.genome()?, plan.pcs.unwrap_or(DEFAULT_PCS), is_mixed, steps, account, resources)
+        Self::computed(study.genome()?, plan.pcs, is_mixed, steps, account, resources)
     }
 
     /// From a PCA that has every variant, whichever were chosen.
@@ -75,10 +76,10 @@ impl Ancestry {
         Ok(Self { scores: pca.scores.clone(), related, measures, adjustment: None, pca: Some(pca) })
     }
 
-    /// With 0 `pcs`, the PCA serves only the checks.
+    /// With 0 PCs `wanted`, the PCA serves only the checks.
     fn computed(
         genotypes: &Genotyped,
-        pcs: usize,
+        wanted: Option<usize>,
         is_mixed: bool,
         steps: Options,
         account: &mut Account,
@@ -87,6 +88,7 @@ impl Ancestry {
         if let Some(cause) = obstacle(genotypes) {
             refuse!("{cause}; {OTHER_WAYS}");
         }
+        let pcs = wanted.unwrap_or(DEFAULT_PCS);
         let steps = Options { count: (pcs > 0).then_some(pcs), ..steps };
         let mut ancestry = match Self::of_genome(genotypes, &steps, resources) {
             Err(Error::Pca(
@@ -100,9 +102,13 @@ impl Ancestry {
         };
         let Some(pca) = &ancestry.pca else { return Ok(ancestry) };
         let independent = pca.components.loadings.nrows();
-        if independent < LEAST_VARIANTS && is_mixed {
-            account.include_pca(&pca.account);
-            account.note(Choice::TooFewForPcs(independent));
+        let without_pcs = if independent < LEAST_VARIANTS {
+            Some(Choice::TooFewForPcs(independent))
+        } else {
+            (wanted.is_none() && !shows_ancestry(pca)).then_some(Choice::PcsUnsuited)
+        };
+        if let Some(cause) = without_pcs.filter(|_| is_mixed) {
+            account.note(cause);
             ancestry.scores = ancestry.scores.subcols(0, 0).to_owned();
             return Ok(ancestry);
         } else if independent < LEAST_VARIANTS {
@@ -175,6 +181,16 @@ impl Ancestry {
         }
         Ok(Self { scores, related: related.unwrap_or_default(), measures, adjustment: Some(adjustment), pca: None })
     }
+}
+
+/// Whether PCs describe populations. In a cross they describe regions of the genome, which a mixed model would
+/// leave out of their own tests; and among many relatives, single families.
+fn shows_ancestry(pca: &pca::Outcome) -> bool {
+    let Input::Genotypes(cohort) = &pca.input else { return true };
+    let relatives = cohort.roles.iter().filter(|&&role| role == Role::Relative).count();
+    let is_one_family = cohort.kinship.is_partial || cohort.kinship.applied != cohort.steps.max_kinship;
+    let has_many_relatives = is_one_family || relatives as f64 > MOST_RELATIVES * cohort.roles.len() as f64;
+    !has_many_relatives && cohort.regions.iter().all(|region| region.removed)
 }
 
 /// Why the genotypes cannot tell ancestry or kinship, if they cannot.

@@ -1,16 +1,19 @@
 //! The mixed model of a scan: whether there is one, its fit, and what is told of it.
 
-use eigene_io::output::{FinishedTable, ResultTable, Weight, WeightFormat};
+use std::collections::BTreeMap;
+
+use eigene_io::output::{FinishedTable, ResultTable, Weight, WeightFormat, percent};
 use eigene_io::{OutputDir, Partition, Variants};
 use eigene_linalg::Resources;
 use eigene_linalg::genotype::Ploidy;
 use eigene_model::names::list;
-use eigene_model::scan::{Form, Heritability, ModelGenotypes, Polygenic, PolygenicOptions, Prior};
+use eigene_model::scan::{Form, Heritability, ModelGenotypes, Polygenic, PolygenicOptions, Prior, Relatives};
+use eigene_pca::kinship::RelatedPairs;
 use serde::{Deserialize, Serialize};
 
 use super::ancestry::obstacle;
 use super::cohort::Cohort;
-use super::partition::{Candidates, parts_of};
+use super::partition::{Candidates, Landmarks, parts_of};
 use super::plan::{Model, Plan};
 use super::scanned::Scanned;
 use crate::account::{Account, Choice, Warning};
@@ -18,7 +21,7 @@ use crate::error::{Error, refuse};
 use crate::study::Study;
 
 pub(super) const NEEDS_GENOME: &str =
-    "a mixed model needs variants from all over the genome; give them with --model-genotypes";
+    "a mixed model needs variants from all over the genome; give them with --model-genotypes, once for each file";
 
 /// A fitted mixed model, with its place on the genome.
 #[derive(Debug, Clone)]
@@ -77,12 +80,16 @@ impl MixedModel {
         plan: &Plan,
         candidates: Candidates,
         cohort: &Cohort,
+        related: &RelatedPairs,
         resources: Resources,
     ) -> Result<Self, Error> {
         let Candidates { variants, parts, partition, has_map, .. } = candidates;
         let genome = study.genome()?;
         let source = genome.calls_of(&cohort.samples, &variants);
-        let genotypes = ModelGenotypes { source: &source, parts: &parts, part_count: partition.count };
+        let pairs = related.pairs.iter().zip(&related.kinships);
+        let relatives: Vec<Relatives> = pairs.map(|(&samples, &kinship)| Relatives { samples, kinship }).collect();
+        let genotypes =
+            ModelGenotypes { source: &source, parts: &parts, part_count: partition.count, relatives: &relatives };
         let prior = if has_map { plan.prior } else { Prior::Normal };
         let options = PolygenicOptions { is_forced: plan.model == Some(Model::Mixed), prior };
         cohort.phenotypes.require_testable()?;
@@ -104,21 +111,41 @@ impl MixedModel {
     /// The part of the genome of each variant of a scan.
     pub(super) fn parts_of(&self, scanned: &Scanned, account: &mut Account) -> Result<Vec<usize>, Error> {
         let table = scanned.genotypes.table();
-        let parts = parts_of(&self.partition, table, &scanned.variants);
-        let is_known = |place: &usize| parts[*place] < self.partition.count;
-        let autosomal = || (0..parts.len()).filter(|&place| scanned.ploidies[place] == Ploidy::Diploid);
-        let mut unknown: Vec<u32> = Vec::new();
-        for place in autosomal().filter(|place| !is_known(place)) {
-            unknown.push(table.loci()[scanned.variants[place]].chromosome);
+        let mut parts = parts_of(&self.partition, table, &scanned.variants);
+        let mut unknown = BTreeMap::<u32, Vec<usize>>::new();
+        for (place, &variant) in scanned.variants.iter().enumerate() {
+            if parts[place] == self.partition.count && scanned.ploidies[place] == Ploidy::Diploid {
+                unknown.entry(table.loci()[variant].chromosome).or_default().push(place);
+            }
         }
-        unknown.sort_unstable();
-        unknown.dedup();
-        let names = unknown.iter().map(|&number| &table.chromosomes()[number as usize]);
-        if unknown.len() > 1 && !autosomal().any(|place| is_known(&place)) {
+        unknown.retain(|&chromosome, _| !table.is_unplaced(chromosome));
+        if unknown.is_empty() {
+            return Ok(parts);
+        }
+
+        let landmarks = Landmarks::new(&self.partition, &self.markers);
+        let mut renamed = Vec::new();
+        let mut unmatched = Vec::new();
+        for (chromosome, places) in unknown {
+            let name = &table.chromosomes()[chromosome as usize];
+            let Some(part) = landmarks.part_of(places.iter().map(|&place| table.get(scanned.variants[place]))) else {
+                unmatched.push(name);
+                continue;
+            };
+            renamed.push(name);
+            for place in places {
+                parts[place] = part;
+            }
+        }
+        if !unmatched.is_empty() && parts.iter().all(|&part| part == self.partition.count) {
             let known = list(self.partition.parts.iter().map(|(name, _)| name));
-            refuse!("the variants to test are on {}, and the mixed model's on {known}; name them alike", list(names));
+            refuse!(
+                "the variants to test are on {}, and the mixed model's on {known}; name them alike, or give --model fixed",
+                list(unmatched)
+            );
         }
-        account.note_named(Choice::NothingLeftOut, names);
+        account.note_named(Choice::MatchedByMarkers, renamed);
+        account.note_named(Warning::NothingLeftOut, unmatched);
         Ok(parts)
     }
 
@@ -149,6 +176,9 @@ impl MixedModel {
         let mixed = || fits().filter_map(|(name, fit)| Some((name, fit.as_ref()?)));
         account.note_named(Choice::MixedModel { markers, parts }, mixed().map(|(name, _)| name));
         account.note_named(Choice::SparseEffects, mixed().filter(|(_, fit)| fit.is_sparse).map(|(name, _)| name));
+        let widened = mixed().filter(|(_, fit)| fit.excess_variance > 1.0);
+        let widened = widened.map(|(name, fit)| format!("{name} (by {})", percent(fit.excess_variance.sqrt() - 1.0)));
+        account.note_named(Warning::SharedEnvironment, widened);
         account.note_named(Choice::FellThrough, fits().filter(|(_, fit)| fit.is_none()).map(|(name, _)| name));
         account.note_named(Warning::NotConverged, mixed().filter(|(_, fit)| !fit.has_converged).map(|(name, _)| name));
     }

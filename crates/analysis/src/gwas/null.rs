@@ -104,8 +104,9 @@ impl NullModel {
         };
 
         cohort.transform(plan, &mut account);
-        let mixed =
-            candidates.map(|candidates| MixedModel::fit(study, plan, candidates, &cohort, resources)).transpose()?;
+        let mixed = candidates
+            .map(|candidates| MixedModel::fit(study, plan, candidates, &cohort, &related, resources))
+            .transpose()?;
         if let Some(mixed) = &mixed {
             mixed.describe(&method.names(), &mut account);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use eigene_io::{Partition, Variants, bare_chromosome};
+use eigene_io::{Partition, Variant, Variants, bare_chromosome};
 use eigene_linalg::genotype::Ploidy;
 
 use crate::study::Genotyped;
@@ -60,6 +60,31 @@ pub(super) fn parts_of(partition: &Partition, table: &Variants, variants: &[usiz
         parts.resize(parts.len() + run.len(), by_name.get(&name).copied().unwrap_or(partition.count));
     });
     parts
+}
+
+/// Tells the part of a chromosome that two files name differently, by the markers that it has.
+pub(super) struct Landmarks<'a> {
+    parts: HashMap<(u64, &'a str, &'a str), usize>,
+}
+
+/// A variant's place and alleles, whichever is the reference.
+fn landmark(variant: Variant<'_>) -> (u64, &str, &str) {
+    (variant.position, variant.reference.min(variant.alternative), variant.reference.max(variant.alternative))
+}
+
+impl<'a> Landmarks<'a> {
+    pub fn new(partition: &Partition, markers: &'a Variants) -> Self {
+        let parts = parts_of(partition, markers, &Vec::from_iter(0..markers.len()));
+        Self { parts: markers.iter().map(landmark).zip(parts).collect() }
+    }
+
+    /// The part that most of the markers among some variants lie in, if there is one.
+    pub fn part_of(&self, variants: impl Iterator<Item = Variant<'a>>) -> Option<usize> {
+        let mut votes: Vec<usize> =
+            variants.filter_map(|variant| self.parts.get(&landmark(variant)).copied()).collect();
+        votes.sort_unstable();
+        votes.chunk_by(|a, b| a == b).find(|same| 2 * same.len() > votes.len()).map(|same| same[0])
+    }
 }
 
 /// The autosomal variants that are worth counting.

@@ -10,8 +10,8 @@ use crate::account::{Account, Reason, Unit, Warning};
 use crate::error::{Error, refuse};
 
 /// Leaving out more than this share of the samples needs the user's word.
-const MOST_RELATIVES: f64 = 0.2;
-const MIXED_MODEL: &str = "such a cohort needs the mixed model, and for that the whole genome or --model-genotypes; to go on without it, give --relatives drop or --relatives keep";
+pub(super) const MOST_RELATIVES: f64 = 0.2;
+const MIXED_MODEL: &str = "such a cohort needs the mixed model, which is the default with a whole genome or --model-genotypes; to go on without it, give --relatives drop or --relatives keep";
 
 /// Makes each trait missing in one of each related pair that has it. Cases are kept first.
 pub(super) fn leave_out(

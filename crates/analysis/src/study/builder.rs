@@ -110,7 +110,8 @@ impl StudyBuilder {
 
     /// The study of `tested` genotypes, of the samples that also have genotypes for the `model`. A scan takes
     /// its PCs, its relatives and its mixed model from those.
-    pub fn genotypes_with_model(self, tested: Genotypes, model: Genotypes) -> Result<Study, Error> {
+    pub fn genotypes_with_model(self, mut tested: Genotypes, model: Genotypes) -> Result<Study, Error> {
+        tested.samples.adopt_names(model.samples.names());
         let selection = self.selection.clone();
         let mut study = self.genotypes(tested)?;
         let Study { sheet, data: Data::Genotypes(genotyped), account, .. } = &mut study else { return Ok(study) };
@@ -133,10 +134,13 @@ impl StudyBuilder {
     }
 
     /// The study of these genotypes.
-    pub fn genotypes(mut self, genotypes: Genotypes) -> Result<Study, Error> {
+    pub fn genotypes(mut self, mut genotypes: Genotypes) -> Result<Study, Error> {
         let mut account = Account::default();
         if self.selection.transcript_genes.is_some() {
             refuse!("--tx2gene is for a matrix");
+        }
+        if let Some(fitted) = &self.fitted_samples {
+            genotypes.samples.adopt_names(fitted);
         }
         let own_sheet = genotypes.samples.sheet()?;
         describe_genotypes(&genotypes, &mut account);
@@ -235,7 +239,7 @@ fn keep_fitted(genotyped: &mut Genotyped, fitted: &SampleNames, account: &mut Ac
         fitted.names.iter().zip(&places).filter(|(_, place)| place.is_none()).map(|(name, _)| name).collect();
     if !lacking.is_empty() {
         refuse!(
-            "the null model has {} that this scan lacks ({}); fit it again with these genotypes, and the others as --model-genotypes",
+            "the null model has {} that this scan lacks ({}); fit it again on the samples and genotypes of this scan, with its own as --model-genotypes",
             count(lacking.len(), "sample"),
             list(lacking)
         );

@@ -9,6 +9,9 @@ use crate::analysis::gwas::{MixedMethod, NullModel, TraitModel};
 /// Traits that get a sentence. All are in the table.
 const MOST_SHOWN: usize = 6;
 
+/// A heritability with a larger standard error than this could be anything.
+const USELESS_ERROR: f64 = 1.0;
+
 /// A trait's model and heritability, as in "mixed model, h² = 0.48 ± 0.03".
 pub(super) fn phrase(model: TraitModel, is_binary: bool) -> String {
     let name = match model.prior {
@@ -17,6 +20,9 @@ pub(super) fn phrase(model: TraitModel, is_binary: bool) -> String {
         None => "least squares",
     };
     let Some(h2) = model.heritability else { return name.into() };
+    if h2.std_error > USELESS_ERROR {
+        return format!("{name}, too few samples to tell h²");
+    }
     let scale = if is_binary { " on the observed scale" } else { "" };
     format!("{name}, h² = {:.2} ± {:.2}{scale}", h2.estimate, h2.std_error)
 }
@@ -50,7 +56,7 @@ pub(super) fn methods(method: &MixedMethod, is_binary: impl Fn(usize) -> bool) -
         methods.push("Where that better predicted a held-out fifth of the samples, large effects under a mixture prior were fitted as well, by variational Bayes (Loh et al. 2015).".into());
     }
     if mixed.into_iter().any(is_binary) {
-        methods.push("A case/control trait entered that model as the weighted working response of its logistic fit on the covariates (Jiang et al. 2016); under p = 0.05, its odds ratio and its p-value were corrected for imbalance by saddlepoint approximation (Skovgaard 1987).".into());
+        methods.push("A case/control trait entered that model as the Pearson residuals of its logistic fit on the covariates (Jiang et al. 2016); under p = 0.05, its odds ratio and its p-value were corrected for imbalance by saddlepoint approximation (Skovgaard 1987).".into());
     }
     methods
 }

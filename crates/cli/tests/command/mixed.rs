@@ -119,8 +119,34 @@ fn the_model_can_come_from_other_genotypes_than_those_tested() {
     let [calls, imputed] = ["calls", "imputed"].map(|folder| scratch.table(&format!("{folder}/yield.tsv")));
     assert_near(imputed.number("v7", "beta"), calls.number("rs4", "beta"), 1e-4);
 
-    with_bim(&scratch, |_, cells| cells[0] = format!("contig{}", cells[0]));
+    // Chromosomes under other names are told by their variants, so that each is still left out of its own tests.
+    with_bim(&scratch, |_, cells| {
+        cells[0] =
+            if cells[0].len() == 1 && cells[0].as_str() < "5" { format!("LG{}", cells[0]) } else { cells[0].clone() }
+    });
+    scratch.run(&format!("gwas new.bed {formula} --null-from null --out renamed"));
+    assert_eq!(scratch.table("renamed/yield.tsv").texts("p_value"), calls.texts("p_value"));
+    with_bim(&scratch, |_, cells| [cells[0], cells[3]] = [format!("contig{}", cells[0]), format!("{}1", cells[3])]);
     scratch.refuses(&format!("gwas new.bed {formula} --null-from null --out out"), &["name them alike"]);
+}
+
+#[test]
+fn samples_that_a_vcf_names_with_their_family_take_the_names_of_the_model() {
+    let scratch = cohort();
+    scratch
+        .edit("dosages.psam", "dosages.psam", |line, cells| cells[0].insert_str(0, if line > 0 { "0_" } else { "" }));
+    let told =
+        scratch.run("gwas dosages.pgen 'yield ~ sown' --samples heritable.tsv --model-genotypes cohort.bed --out out");
+    assert!(told.contains("tested in 271 samples"), "{told}");
+}
+
+#[test]
+fn pcs_that_would_show_families_are_not_adjusted_for() {
+    let scratch = cohort();
+    let families = (1..=10).flat_map(|child| [child, child + 30, 302 - child]).chain(100..115);
+    scratch.write("some", families.map(|person| format!("{person:05}\n")).collect::<String>());
+    let told = scratch.run(&format!("{SCAN} --keep some --out scan"));
+    assert!(told.contains("the mixed model alone adjusts for structure") && !told.contains("adjusted for"), "{told}");
 }
 
 #[test]

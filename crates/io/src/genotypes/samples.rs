@@ -182,6 +182,20 @@ impl Samples {
         &self.names
     }
 
+    /// Gives the samples the names that they have in `other`, if that has their own as its aliases. A VCF that PLINK
+    /// wrote has `FID_IID` for the IID of the `.fam`.
+    pub fn adopt_names(&mut self, other: &SampleNames) {
+        let places = other.places_of(&self.names);
+        let adopted = self.names.names.iter().zip(places).map(|(own, place)| match place {
+            Some(place) if other.aliases.get(place) == Some(own) => other.names[place].clone(),
+            _ => own.clone(),
+        });
+        let adopted: Vec<String> = adopted.collect();
+        if adopted != self.names.names && adopted.iter().collect::<HashSet<_>>().len() == adopted.len() {
+            self.names.aliases = std::mem::replace(&mut self.names.names, adopted);
+        }
+    }
+
     /// The file's own columns as a sheet with a row for each sample. In a `.fam` they are `sex`, which is
     /// 1 for males and 2 for females, and `phenotype`, which also answers to `PHENO1`.
     pub fn sheet(&self) -> Result<Table, Error> {

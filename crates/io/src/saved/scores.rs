@@ -122,6 +122,7 @@ impl PairTable {
         for (row, &kinship) in frame.numbers("kinship")?.iter().enumerate() {
             if let [Some(&first), Some(&second)] = [0, 1].map(|column| places.get(&names[column][row])) {
                 related.pairs.push([first, second]);
+                related.kinships.push(kinship);
                 if kinship > DUPLICATE {
                     related.duplicates.push([first, second]);
                 }
