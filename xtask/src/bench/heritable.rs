@@ -98,29 +98,27 @@ pub fn write_sheets(cohort: Cohort, share: f64, work: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Each variant's (β/SE)², from the columns with these names.
-fn chi_squares(path: &Path, columns: [&str; 2]) -> Result<Vec<f64>> {
+/// The numbers in one column of a table.
+fn column(path: &Path, name: &str) -> Result<Vec<f64>> {
     let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut lines = text.lines();
-    let header: Vec<&str> = lines.next().unwrap_or_default().split_whitespace().collect();
-    let [beta, error] = columns.map(|name| header.iter().position(|column| *column == name));
-    let (beta, error) = beta.zip(error).context("a table lacks its columns")?;
-    let chi_square = |line: &str| {
-        let cell = |column: usize| line.split_whitespace().nth(column)?.parse::<f64>().ok();
-        cell(beta).zip(cell(error)).map_or(f64::NAN, |(beta, error)| (beta / error).powi(2))
-    };
-    Ok(lines.map(chi_square).collect())
+    let mut rows = text.lines().map(|line| line.split('\t'));
+    let place = rows.next().and_then(|mut header| header.position(|own| own == name));
+    let place = place.with_context(|| format!("{} has no column {name}", path.display()))?;
+    Ok(rows.map(|mut cells| cells.nth(place).and_then(|cell| cell.parse().ok()).unwrap_or(f64::NAN)).collect())
 }
 
 impl Power {
     /// Each scan's mean χ² at the causes, over that at the null variants.
     pub fn compare(self, work: &Path) -> Result<String> {
-        let ours = self.of(&chi_squares(&work.join(self.ours), ["beta", "standard_error"])?)?;
-        let theirs = self.of(&chi_squares(&work.join(self.theirs), ["Effect", "SE"])?)?;
+        let betas = column(&work.join(self.ours), "beta")?;
+        let errors = column(&work.join(self.ours), "standard_error")?;
+        let ours = self.of(betas.iter().zip(errors).map(|(beta, error)| beta / error))?;
+        let theirs = self.of(column(&work.join(self.theirs), "Wald_Stat")?.into_iter())?;
         Ok(format!("χ² {ours:.2} against {theirs:.2}"))
     }
 
-    fn of(self, chi_squares: &[f64]) -> Result<f64> {
+    fn of(self, z_scores: impl Iterator<Item = f64>) -> Result<f64> {
+        let chi_squares: Vec<f64> = z_scores.map(|z| z * z).collect();
         let variants = chi_squares.len();
         let mean = |chosen: Vec<usize>| {
             let values: Vec<f64> =

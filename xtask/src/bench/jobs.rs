@@ -203,7 +203,7 @@ fn checks() -> Job {
         name: "qc, 20,000 × 100,000".into(),
         ours: "qc large.bed --out ours".into(),
         theirs: steps.map(|step| format!("--bfile large {step} {PLINK}")).to_vec(),
-        agreement: Agreement::Numbers(Values("ours/samples.tsv", Some(0), 3), Values("peer.het", Some(0), 4), 1e-3),
+        agreement: Agreement::Numbers(Values("ours/samples.tsv", Some(0), 3), Values("peer.het", Some(1), 5), 1e-3),
         ..pca("", LARGE, ["", ""], 5)
     }
 }
@@ -223,7 +223,7 @@ fn mixed(name: &str, cohort: Cohort, share: f64, traits: usize, options: &str, t
     let inputs = format!("--bfile {stem} {phenotypes} --covar {sheets}.covar --max-threads {{threads}}");
     let power = Power {
         ours: if traits == 0 { "ours/ill.tsv" } else { "ours/y1.tsv" },
-        theirs: if traits > 1 { "peer.pheno1.step2.assoc" } else { "peer.step2.assoc" },
+        theirs: if traits > 1 { "peer.step2.pheno1.assoc" } else { "peer.step2.assoc" },
         share,
     };
     Job {

@@ -18,7 +18,7 @@ pub(super) const ALWAYS_EXACT: usize = 512;
 /// Up to this many it is formed if a constant would be off by more than…
 pub(super) const MOST_EXACT: usize = 2500;
 /// …this relative SD.
-const SPREAD_FOR_EXACT: f64 = 0.01;
+const SPREAD_FOR_EXACT: f64 = 0.02;
 /// In larger cohorts, directions are kept to bring the error down to this. It adds a tenth to the chance of a
 /// false hit at 5e-8.
 const BEARABLE_SPREAD: f64 = 0.03;
