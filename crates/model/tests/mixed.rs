@@ -247,6 +247,25 @@ fn a_large_effect_that_follows_the_structure_does_not_inflate_its_own_chromosome
 }
 
 #[test]
+fn markers_placed_on_other_chromosomes_take_nothing_from_a_large_effect() {
+    let mut calls = Cohort::new(1500, 4000, 1, 0.0).calls;
+    let (cause, effect) = (500, 0.6);
+    let shared = calls[cause][..1400].to_vec();
+    for misplaced in [100, 900] {
+        calls[misplaced][..1400].copy_from_slice(&shared);
+    }
+    let cohort = Cohort::of(calls);
+    let mut planted = cohort.plant(10, 0.4, 1);
+    for (value, &call) in planted.values.iter_mut().zip(&cohort.calls[cause]) {
+        *value += effect * f64::from(call);
+    }
+    let (fitted, results) = cohort.scan(vec![planted.as_trait()], FORCED);
+    assert!(fitted.fits.iter().flatten().all(|fit| fit.is_sparse));
+    let found = &results[0][cause];
+    assert!((found.beta - effect).abs() < 3.0 * found.std_error, "{found:?}");
+}
+
+#[test]
 fn skewed_and_case_control_traits_hold_their_level_in_families() {
     let planted: Vec<Planted> = (0..6).map(|seed| SIBSHIPS.plant(300, 0.6, seed)).collect();
     let skewed =

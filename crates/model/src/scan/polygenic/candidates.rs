@@ -15,6 +15,8 @@ use crate::error::Error;
 /// The prior is fitted this many times, each followed by this many sweeps over the markers.
 const PRIORS: usize = 3;
 const SWEEPS: usize = 4;
+/// A marker waits for a later round if LD with another part explains this share of its score.
+const ECHO: f64 = 0.5;
 
 /// The candidates of every part, once their effects have settled.
 pub(super) struct Candidates {
@@ -48,6 +50,11 @@ impl Candidates {
         let effects: Vec<f64> = effects.iter().map(|effect| effect / error_sd).collect();
         let mut estimates = effects.clone();
         add_scaled(&mut estimates, 1.0 / score_sd, scores);
+        for marker in echoes(kinship, scores, LEAST_ESTIMATE * score_sd)? {
+            if effects[marker] == 0.0 {
+                estimates[marker] = 0.0;
+            }
+        }
         let parts =
             kinship.markers.parts.par_iter().map(|part| OfPart::new(kinship, part.clone(), &effects, &estimates));
         let mut parts: Vec<OfPart> = parts.collect::<Result<_, _>>()?;
@@ -112,6 +119,29 @@ impl OfPart {
             );
         }
     }
+}
+
+/// The markers with scores over `least` that repeat a higher one in another part, as a misplaced marker or a piece
+/// of a scaffold does. Parts are fitted apart, so both would get the effect, and its own part would lose it.
+fn echoes(kinship: &Kinship, scores: &[f64], least: f64) -> Result<Vec<usize>, Error> {
+    let mut markers: Vec<usize> = (0..scores.len()).filter(|&j| scores[j].abs() > least).collect();
+    markers.sort_by(|a, b| scores[*b].abs().total_cmp(&scores[*a].abs()));
+    markers.truncate(BLOCK);
+    markers.sort_unstable();
+    let correlations = correlations(kinship, &markers)?;
+    let part_of = |marker: usize| kinship.markers.parts.partition_point(|part| part.end <= marker);
+
+    let mut found = Vec::new();
+    for (place, &marker) in markers.iter().enumerate() {
+        let is_repeated = |(&other, correlation): (&usize, &f64)| {
+            let is_higher = scores[other].abs() > scores[marker].abs();
+            is_higher && correlation * scores[other] / scores[marker] > ECHO && part_of(other) != part_of(marker)
+        };
+        if markers.iter().zip(correlations.row(place)).any(is_repeated) {
+            found.push(marker);
+        }
+    }
+    Ok(found)
 }
 
 fn correlations(kinship: &Kinship, markers: &[usize]) -> Result<RowMatrix, Error> {
