@@ -15,6 +15,8 @@ use super::inputs::{Cohort, normal};
 
 const HERITABILITY: f64 = 0.5;
 const COVARIATES: usize = 11;
+/// By code in a `.bed` file.
+const DOSAGES: [Option<f64>; 4] = [Some(2.0), None, Some(1.0), Some(0.0)];
 /// Most that the mean χ² at null variants may differ from 1. It is wide for the sake of small inputs.
 const LEVEL: f64 = 0.2;
 
@@ -56,8 +58,10 @@ fn draw_trait(cohort: Cohort, causes: &[usize], bed: &mut File, random: &mut Ran
     for &variant in causes {
         bed.seek(SeekFrom::Start((3 + variant * row.len()) as u64))?;
         bed.read_exact(&mut row)?;
-        let dosage = |sample: usize| [2.0, 1.0, 1.0, 0.0][usize::from(row[sample / 4] >> (2 * (sample % 4)) & 3)];
-        let mut dosages: Vec<f64> = (0..cohort.samples).map(dosage).collect();
+        let call = |sample: usize| DOSAGES[usize::from(row[sample / 4] >> (2 * (sample % 4)) & 3)];
+        let called: Vec<f64> = (0..cohort.samples).filter_map(call).collect();
+        let mean = called.iter().sum::<f64>() / called.len() as f64;
+        let mut dosages: Vec<f64> = (0..cohort.samples).map(|sample| call(sample).unwrap_or(mean)).collect();
         standardize(&mut dosages);
         let effect = normal(random);
         for (value, dosage) in genetic.iter_mut().zip(dosages) {
