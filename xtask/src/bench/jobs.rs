@@ -82,6 +82,8 @@ const COMPLETE: Cohort = Cohort { name: "complete", missing: 0.0, ..LARGE };
 const SHORT: Cohort = Cohort { name: "short", variants: 9091, ..LARGE };
 const UNRELATED: Cohort = Cohort { name: "unrelated", samples: 10_000, variants: 50_000, drift: 0.0, ..LARGE };
 const PLAIN: &str = "--model mixed --pcs 0 ";
+/// PLINK's generator leaves many dosages missing in half of the variants, and PLINK tests those too.
+const EVERY_DOSAGE: &str = "--min-quality 0 --max-variant-missing 1";
 const PLINK: &str = "--threads {threads} --out peer";
 const EIGENVALUES: Agreement =
     Agreement::Numbers(Values("ours/pca.eigenval", None, 0), Values("peer.eigenval", None, 0), 1e-3);
@@ -341,12 +343,12 @@ pub fn all() -> Vec<Job> {
         Job {
             input: Input::Dosages(dosages, None),
             ..scan("PGEN dosages, 20,000 × 20,000", dosages, 1, 11, 10)
-                .with([".bed", ".pgen --min-quality 0"], ["--bfile", "--pfile"])
+                .with([".bed", &format!(".pgen {EVERY_DOSAGE}")], ["--bfile", "--pfile"])
         },
         Job {
             input: Input::Dosages(dosages, Some("bgen-1.3 bits=8 ref-first")),
             ..scan("BGEN dosages, 20,000 × 20,000", dosages, 1, 11, 6).with(
-                [".bed", ".bgen --min-quality 0"],
+                [".bed", &format!(".bgen {EVERY_DOSAGE}")],
                 ["--bfile imputed", "--bgen imputed.bgen ref-first --sample imputed.sample"],
             )
         },
